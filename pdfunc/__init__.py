@@ -1,0 +1,18 @@
+"""Fit parton distributions, and measure whether their error bands are right."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from pdfunc.errors import InputError
+
+if TYPE_CHECKING:
+    from pdfunc.api import Run, coverage, fit, load, plot, resume
+
+__all__ = ["InputError", "Run", "coverage", "fit", "load", "plot", "resume"]
+
+
+def __getattr__(name: str) -> Any:
+    """Import the numerical libraries on first use, so that `pdfunc --help` is instant."""
+    if name in __all__:
+        return getattr(import_module("pdfunc.api"), name)
+    raise AttributeError(f"module 'pdfunc' has no attribute '{name}'")

@@ -1,0 +1,3 @@
+from pdfunc.cli import main
+
+main()

@@ -1,0 +1,108 @@
+"""The command line. It imports nothing heavy until a command runs."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import click
+
+import pdfunc
+from pdfunc.errors import InputError
+
+if TYPE_CHECKING:
+    from pdfunc.api import Run
+
+BAD_INPUT, UNRELIABLE, INTERRUPTED = 2, 3, 130
+Command = Callable[..., Any]
+_PATH = click.Path(path_type=Path)
+
+
+class _Group(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            click.echo(f"error: {error}", err=True)
+            ctx.exit(BAD_INPUT)
+        except KeyboardInterrupt:
+            click.echo("interrupted", err=True)
+            ctx.exit(INTERRUPTED)
+
+
+def _compute_options(command: Command) -> Command:
+    workers = click.option(
+        "--workers", type=click.IntRange(min=1), help="Processes to use.  [default: all cores]"
+    )
+    scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster.")
+    return workers(scheduler(command))
+
+
+def _parse_overrides(_context: click.Context, _option: Any, given: tuple[str, ...]) -> Any:
+    from pdfunc.config.source import parse_assignments
+
+    return parse_assignments(given)
+
+
+def _study_options(command: Command) -> Command:
+    out = click.option(
+        "--out", type=_PATH, default="runs", show_default=True, help="Where to put the run."
+    )
+    overrides = click.option(
+        "--set",
+        "overrides",
+        multiple=True,
+        metavar="KEY=VALUE",
+        callback=_parse_overrides,
+        help="Change a config key, such as data.toy.points=50. Repeatable.",
+    )
+    return out(overrides(_compute_options(command)))
+
+
+def _conclude(run: "Run") -> NoReturn:
+    from pdfunc.report.terminal import print_summary
+
+    print_summary(run)
+    click.echo(run.path)
+    raise SystemExit(0 if run.ok else UNRELIABLE)
+
+
+@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="pdfunc")
+def main() -> None:
+    """Fit parton distributions, and measure whether their error bands are right."""
+
+
+@main.command()
+@click.argument("config", type=_PATH)
+@_study_options
+def fit(config: Path, **options: Any) -> None:
+    """Run every method in CONFIG on one data set."""
+    _conclude(pdfunc.fit(config, progress=True, **options))
+
+
+@main.command()
+@click.argument("config", type=_PATH, required=False)
+@click.option("--trials", type=click.IntRange(min=1), default=500, show_default=True)
+@_study_options
+def coverage(config: Path | None, trials: int, **options: Any) -> None:
+    """Measure how often each band holds the truth.
+
+    With no CONFIG, this is Fig. 9 of arXiv:2206.10782.
+    """
+    _conclude(pdfunc.coverage(config, trials, progress=True, **options))
+
+
+@main.command()
+@click.argument("run", type=_PATH)
+@click.option("--trials", type=click.IntRange(min=1), help="Extend a coverage run to this many.")
+@_compute_options
+def resume(run: Path, trials: int | None, **options: Any) -> None:
+    """Finish an interrupted run."""
+    _conclude(pdfunc.resume(run, trials, progress=True, **options))
+
+
+@main.command()
+@click.argument("runs", type=_PATH, nargs=-1, required=True, metavar="RUN [RUN ...]")
+def plot(runs: tuple[Path, ...]) -> None:
+    """Write figures and report.html into the first RUN."""
+    click.echo(pdfunc.plot(*runs))

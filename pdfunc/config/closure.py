@@ -1,0 +1,132 @@
+"""The `closure` block: the true law behind simulated data, and faults to plant in them."""
+
+from dataclasses import replace
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from pdfunc.arrays import Array
+from pdfunc.config.model import Formula, ParameterConfig
+from pdfunc.config.problem import ProblemConfig
+from pdfunc.errors import InputError, suggest, under
+from pdfunc.model.data import Data
+from pdfunc.model.events import EventMeasurement
+from pdfunc.model.form import Form
+from pdfunc.model.problem import Problem
+from pdfunc.model.theory import BinnedTheory
+from pdfunc.model.truth import GaussianMeasurement, Measurement, Truth
+from pdfunc.options import Number, Options
+
+
+class TrueFormConfig(Options):
+    """PDFs that differ from the fitted ones. Those not listed keep the model's form."""
+
+    pdfs: dict[str, Formula]
+    parameters: dict[str, Number] = {}
+    """Further parameters, and values in place of the model's `truth`."""
+
+    def form(self, config: ProblemConfig) -> Form:
+        model = config.model
+        for name in self.pdfs:
+            if name not in model.pdfs:
+                message = f"the model has no such PDF; {suggest(name, model.pdfs)}"
+                raise InputError(message, ("pdfs", name))
+        values = {
+            name: each.truth if each.fixed is False else each.fixed_value
+            for name, each in model.parameters.items()
+        } | self.parameters
+        parameters = {
+            name: ParameterConfig(start=value)
+            for name, value in values.items()
+            if value is not None
+        }
+        true = model.model_copy(update={"pdfs": model.pdfs | self.pdfs, "parameters": parameters})
+        true.check_names()
+        return config.form(true, [each.start or 0.0 for each in parameters.values()])
+
+
+class ClosureConfig(Options):
+    level: Literal[0, 1, 2] = 2
+    """0: no noise. 1: noise in the data. 2: noise in the data and in the replicas."""
+    truth: TrueFormConfig | None = None
+    shift: dict[str, Number] = {}
+    """Data set -> a bias, in units of each point's uncorrelated error."""
+    understate: dict[str, Annotated[Number, Field(ge=0)]] = {}
+    """Data set (its uncorrelated errors) or source -> reported over true size. 0 omits a source."""
+
+    def true_form(self, config: ProblemConfig) -> Form | None:
+        """None when the config gives no truth."""
+        if self.truth is not None:
+            with under("closure", "truth"):
+                return self.truth.form(config)
+        with under("model"):
+            values = config.model.true_parameters()
+        return None if values is None else config.form(config.model, values)
+
+    def build(
+        self, config: ProblemConfig, problem: Problem, form: Form, parameters: Array
+    ) -> tuple[Problem, Truth]:
+        """The problem with the errors that the fit is told of, and the law behind its data."""
+        model, data = problem.model, problem.data
+        values = true_values(problem, form)
+        expected = values[: len(data)]
+        if simulation := config.data.simulation:
+            with under("data", "toy" if config.data.toy else "events"):
+                data = simulation.with_errors(data, expected)
+        measurement: Measurement = GaussianMeasurement(data)
+        if isinstance(model.theory, BinnedTheory):
+            measurement = EventMeasurement(model.theory, form)
+            with under("data", "events"):
+                for name in model.theory.luminosities:
+                    measurement.ceilings(name)
+        with under("closure"):
+            offsets = self._offsets(replace(data, values=expected))
+            reported = self._reported(data)
+        truth = Truth(values, parameters, measurement if self.level else None, offsets)
+        return replace(problem, data=reported, noisy_replicas=self.level == 2), truth
+
+    def _offsets(self, data: Data) -> Array:
+        offsets = np.zeros(len(data))
+        for name, size in self.shift.items():
+            if name not in data.dataset_names:
+                raise InputError(
+                    f"no such data set; {suggest(name, data.dataset_names)}", ("shift", name)
+                )
+            offsets += size * (data.datasets == name)
+        return np.asarray(offsets * data.uncorrelated_errors(data.values))
+
+    def _reported(self, data: Data) -> Data:
+        plain_names = np.array([source.partition(" (set")[0].lower() for source in data.sources])
+        by_point, by_source = np.ones(len(data)), np.ones(len(data.sources))
+        for name, factor in self.understate.items():
+            if name in data.dataset_names and factor == 0:
+                raise InputError("a data set's errors cannot be 0", ("understate", name))
+            if name in data.dataset_names:
+                by_point[data.datasets == name] = factor
+            elif name.lower() in plain_names.tolist():
+                by_source[plain_names == name.lower()] = factor
+            else:
+                known = [*data.dataset_names, *plain_names.tolist()]
+                message = f"no such data set or source; {suggest(name, known)}"
+                raise InputError(message, ("understate", name))
+        return replace(
+            data,
+            errors=data.errors * by_point,
+            prediction_errors=data.prediction_errors * by_point,
+            value_errors=data.value_errors * by_point,
+            additive=data.additive * by_source,
+            multiplicative=data.multiplicative * by_source,
+        )
+
+
+def true_values(problem: Problem, form: Form) -> Array:
+    """Every quantity that gets a band, for a form without free parameters."""
+    model = problem.model
+    try:
+        values: Array = model.quantities.node(model.theory, form).payload
+    except KeyError as error:
+        raise InputError(f"needs a value for the parameter {error}", ("closure", "truth")) from None
+    if not np.isfinite(values[: len(problem.data)]).all():
+        raise InputError("the predictions are not finite at the truth", ("model", "parameters"))
+    return values

@@ -1,0 +1,95 @@
+"""The blocks that define what is fitted, and the Problem that they build."""
+
+from dataclasses import replace
+from typing import Annotated
+
+import numpy as np
+
+from pdfunc.config.data import DataConfig
+from pdfunc.config.model import VALID_NAMES, Formula, ModelConfig, refuse_unknown_names
+from pdfunc.config.quantities import BandsConfig, Integral, build_quantities
+from pdfunc.errors import InputError, under
+from pdfunc.model.data import Data
+from pdfunc.model.form import Form
+from pdfunc.model.model import Model
+from pdfunc.model.problem import Problem
+from pdfunc.model.theory import BinnedTheory, ExpressionTheory, Theory
+from pdfunc.options import Count, Options
+
+
+class SearchConfig(Options):
+    starts: Count = 64
+
+
+class ProblemConfig(Options):
+    model: ModelConfig
+    data: DataConfig = DataConfig.model_validate({})
+    derived: Annotated[dict[str, Formula | Integral], VALID_NAMES] = {}
+    bands: BandsConfig = BandsConfig()
+    search: SearchConfig = SearchConfig()
+
+    def form(self, model: ModelConfig, values: list[float] | None = None) -> Form:
+        """The form of this or another `model` block; given `values`, it has no free parameter."""
+        return model.form(values)
+
+    def build(self, true_form: Form | None) -> Problem:
+        """Simulated data get their points here, and their values and errors from the truth."""
+        theory, data = self._theory_and_data(true_form)
+        form = self.form(self.model)
+        known = [*theory.pdf_names(form), *form.names, *form.parameters]
+        quantities = build_quantities(self.bands, self.derived, data, known)
+        model = Model(form, theory, self.model.free_parameters(), quantities)
+        problem = Problem(
+            model, data, model.parameters, self.data.scale_errors_by, self.search.starts
+        )
+        with under("model"):
+            _refuse_not_finite(problem)
+            _refuse_unused(model)
+        return problem
+
+    def _theory_and_data(self, true_form: Form | None) -> tuple[Theory, Data]:
+        if self.bands.Q2:
+            raise InputError("needs a `theory` with QCD evolution", ("bands", "Q2"))
+        with under("model"):
+            observables = self.model.observable_expressions()
+            columns = self.model.kinematic_names()
+        with under("data"):
+            data = self.data.load(list(observables), columns)
+        known = [*data.kinematics, *self.model.parameters, *self.model.pdfs, *observables]
+        with under("model", "observables"):
+            refuse_unknown_names(observables, known, "PDFs, parameters and the data's columns")
+        events = self.data.events
+        if events is None or true_form is None:
+            return ExpressionTheory(observables, data), data
+        unit = BinnedTheory(observables, data, events.edges, dict.fromkeys(data.dataset_names, 1.0))
+        totals = unit.predict(true_form).payload.reshape(-1, events.bins).sum(axis=1)
+        with np.errstate(all="ignore"):
+            luminosities = dict(zip(data.dataset_names, events.count / totals, strict=True))
+        return replace(unit, luminosities=luminosities), data
+
+
+def _refuse_unused(model: Model) -> None:
+    used = model.predictions.parameters
+    for index, name in enumerate(model.parameters.names):
+        if index not in used:
+            raise InputError(
+                "is unused: no prediction for the data depends on it; remove it or set `fixed`",
+                ("parameters", name),
+            )
+
+
+def _refuse_not_finite(problem: Problem) -> None:
+    """The first guess or some random start must give finite predictions and derivatives."""
+    parameters, data = problem.parameters, problem.data
+    guess = parameters.first_guess()
+    starts = parameters.random_starts(np.random.default_rng(0), 1000)
+    for point in (guess, *starts):
+        if np.isfinite(problem.model.program.with_derivatives(point[None])).all():
+            return
+    is_finite = np.isfinite(problem.model.program.with_derivatives(guess[None])[0]).all(axis=0)
+    row = int(is_finite[: len(data)].argmin())
+    place = ", ".join(f"{name} = {column[row]:g}" for name, column in data.kinematics.items())
+    raise InputError(
+        f"{data.observables[row]} is not finite at {place} (data set {data.datasets[row]}); "
+        "correct the expression or the parameters' ranges, or cut the point"
+    )

@@ -1,0 +1,110 @@
+"""The whole config, validated."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, model_validator
+
+from pdfunc.config.closure import ClosureConfig, true_values
+from pdfunc.config.model import TOY_MODEL
+from pdfunc.config.problem import ProblemConfig
+from pdfunc.config.source import Source
+from pdfunc.errors import InputError, under
+from pdfunc.methods import method_class
+from pdfunc.methods.base import Method
+from pdfunc.model.experiment import Experiment
+from pdfunc.model.likelihoods import AnyLikelihood
+from pdfunc.model.likelihoods.base import Likelihood
+from pdfunc.model.problem import Problem
+from pdfunc.model.truth import Truth
+from pdfunc.options import Options
+from pdfunc.seeds import Streams
+
+
+def _validate_method(given: Any, info: ValidationInfo) -> Any:
+    if not isinstance(given, dict):
+        return given
+    given = {"likelihood": (info.data or {}).get("likelihood", {})} | given
+    return method_class(given["method"]).model_validate(given, context=info.context)
+
+
+def _name_methods_by_label(given: Any) -> Any:
+    given = dict.fromkeys(map(str, given)) if isinstance(given, list) else given
+    if not isinstance(given, dict):
+        return given
+    return {
+        label: {"method": label} | (options or {}) if isinstance(options or {}, dict) else options
+        for label, options in given.items()
+    }
+
+
+class _Identity(Options):
+    name: str = "toy"
+    seed: Annotated[int, Field(ge=0)] = 1
+
+
+class Config(ProblemConfig, _Identity):
+    closure: ClosureConfig = ClosureConfig()
+    likelihood: AnyLikelihood = Likelihood()
+    methods: Annotated[
+        dict[str, Annotated[SerializeAsAny[Method], BeforeValidator(_validate_method)]],
+        BeforeValidator(_name_methods_by_label),
+        Field(min_length=1),
+    ]
+    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+
+    @model_validator(mode="after")
+    def _labels_differ(self) -> "Config":
+        if len({label.casefold() for label in self.methods}) < len(self.methods):
+            raise InputError(
+                "labels name files, so they must differ by more than case", ("methods",)
+            )
+        return self
+
+    @classmethod
+    def of(cls, source: Source) -> "Config":
+        with source.locating_errors():
+            return cls.model_validate(source.content, context={"directory": source.directory})
+
+    def for_fit(self) -> tuple[Problem, Truth | None]:
+        """The problem with its measured or simulated values, and the truth if one is given."""
+        if self.data.simulation or self.closure != ClosureConfig():
+            problem, truth = self.for_coverage()
+            return truth.measure(problem, Streams(self.seed)), truth
+        form = self.closure.true_form(self)
+        problem = self._checked(self.build(form))
+        if form is None:
+            return problem, None
+        return problem, Truth(true_values(problem, form), self._true_parameters(problem), None)
+
+    def for_coverage(self) -> tuple[Problem, Truth]:
+        """The problem and its truth, which for measured data is by default their best fit."""
+        form = self.closure.true_form(self)
+        if form is None and self.data.simulation:
+            raise InputError(
+                "simulated data need a `truth` for each parameter; or give data.sets",
+                ("model", "parameters"),
+            )
+        problem = self._checked(self.build(form))
+        parameters = self._true_parameters(problem)
+        if form is None:
+            parameters = Experiment.prepare(problem, Streams(self.seed)).minima.best
+            form = self.form(self.model, parameters.tolist())
+        return self.closure.build(self, problem, form, parameters)
+
+    def _true_parameters(self, problem: Problem) -> Any:
+        values = None if self.closure.truth else self.model.true_parameters()
+        return np.array(values or [np.nan] * len(problem.parameters))
+
+    def _checked(self, problem: Problem) -> Problem:
+        for label, method in self.methods.items():
+            with under("methods", label):
+                method.check(problem)
+        return problem
+
+
+def with_defaults(source: Source, changes: dict[str, Any]) -> Source:
+    """The toy model stands in for a missing one first, so that `changes` can reach into it."""
+    if "model" not in source.content:
+        source = source.overridden({"model": TOY_MODEL})
+    return source.overridden(changes)

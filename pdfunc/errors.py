@@ -1,0 +1,34 @@
+"""The error that means "the input is wrong", and helpers for wording it."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+Key = tuple[str | int, ...]
+
+
+class InputError(ValueError):
+    """Bad input. `key` is the place in the config that the message is about."""
+
+    def __init__(self, message: str, key: Key = ()) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+@contextmanager
+def under(*key: str | int) -> Iterator[None]:
+    """Attribute input errors raised inside to the config key `key`, or to a key below it."""
+    try:
+        yield
+    except InputError as error:
+        error.key = (*key, *error.key)
+        raise
+
+
+def suggest(name: object, known: Iterable[str]) -> str:
+    """The nearest valid name, or all of them when none is near."""
+    by_lower_case = {candidate.lower(): candidate for candidate in known}
+    nearest = get_close_matches(str(name).lower(), by_lower_case, n=1)
+    if nearest:
+        return f"did you mean '{by_lower_case[nearest[0]]}'?"
+    return "choose from: " + (", ".join(list(by_lower_case.values())[:30]) or "(none)")

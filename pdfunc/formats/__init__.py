@@ -1,0 +1,1 @@
+"""Outside file formats. Their conventions stop here."""

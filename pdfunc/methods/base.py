@@ -1,0 +1,68 @@
+"""What a method is: options, and a function from an experiment to an ensemble."""
+
+from collections.abc import Callable
+from typing import ClassVar, Self
+
+from pdfunc.arrays import Array
+from pdfunc.ensemble import Ensemble
+from pdfunc.errors import InputError
+from pdfunc.model.experiment import Experiment
+from pdfunc.model.form import Form
+from pdfunc.model.likelihoods import AnyLikelihood
+from pdfunc.model.likelihoods.base import Likelihood
+from pdfunc.model.model import Model
+from pdfunc.model.problem import Problem
+from pdfunc.numerics.graph import Node
+from pdfunc.numerics.program import Program
+from pdfunc.options import Options
+
+
+class Method(Options):
+    """A method touches no file and no other method, and draws only from `experiment.streams`.
+
+    `fit` runs its parts side by side and `coverage` one after another, through the same calls.
+    """
+
+    method: str
+    likelihood: AnyLikelihood = Likelihood()
+
+    resamples: ClassVar[bool] = False
+    """Whether it redraws the data, which needs Gaussian residuals."""
+
+    def check(self, problem: Problem) -> None:
+        """Raise InputError, before anything is computed, if it cannot serve this problem."""
+        if self.resamples and not self.likelihood.is_gaussian:
+            raise InputError(
+                f"{self.method} redraws the data from a Gaussian, so it cannot serve the "
+                f"{self.likelihood.kind} likelihood; use hessian or a sampler",
+                ("likelihood",),
+            )
+        self.likelihood.check(problem)
+
+    def seconds(self, problem: Problem) -> float:
+        """A rough cost of all parts on one core. It sizes tasks and changes no result."""
+        raise NotImplementedError
+
+    def parts(self, problem: Problem) -> int:
+        """How many independent pieces the work has. It must not depend on the machine."""
+        return 1
+
+    def prepare(self, experiment: Experiment) -> Self:
+        """These options, with any that all parts take from the data filled in."""
+        return self
+
+    def run(self, experiment: Experiment, part: int) -> Ensemble:
+        raise NotImplementedError
+
+    def merge(self, experiment: Experiment, parts: list[Ensemble]) -> Ensemble:
+        """The result, with its diagnostics, from all parts in order."""
+        return parts[0]
+
+    def members_counted(self) -> int | None:
+        """How many independent members make a band, if few enough to lower its coverage."""
+        return None
+
+    def evaluate(self, ensemble: Ensemble, model: Model, build: Callable[[Form], Node]) -> Array:
+        """values[member, entry] of any function of the PDFs, for a stored ensemble."""
+        program = Program(build(model.form), len(model.parameters), derivatives=False)
+        return program(ensemble.parameters)

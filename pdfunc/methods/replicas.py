@@ -1,0 +1,141 @@
+"""Data resampling (Sec. II.5), with or without cross validation (Sec. IV.2)."""
+
+from collections.abc import Iterator
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from pdfunc.arrays import Array
+from pdfunc.ensemble import Ensemble
+from pdfunc.methods.base import Method
+from pdfunc.methods.resampling import blocks, replica_noise, training_masks, training_points
+from pdfunc.model.curvature import curvature
+from pdfunc.model.experiment import Experiment
+from pdfunc.model.problem import Problem
+from pdfunc.numerics.least_squares import Solutions
+from pdfunc.options import Count, Share
+
+_TOLERANCE = 1e-3  # the last step is under 0.03 sigma, and what it leaves is far smaller
+_RETRIES = 10
+_RIVAL_CHI2 = 25.0  # noise can make a minimum this near the best the better one for a replica
+_FAILED_SHARE = 0.01
+_PART_SECONDS = 0.25
+
+
+class Replicas(Method):
+    replicas: Annotated[Count, Field(ge=2)] = 1000
+    partition_fraction: Share = 1.0
+    restarts: Annotated[int, Field(ge=0)] = 0
+    """Random starts for each replica, besides the best fit and its rival minima."""
+
+    resamples: ClassVar[bool] = True
+
+    def check(self, problem: Problem) -> None:
+        super().check(problem)
+        training_points(self.partition_fraction, len(problem.data))
+
+    def members_counted(self) -> int:
+        return self.replicas
+
+    def seconds(self, problem: Problem) -> float:
+        cold_starts = self.restarts + (self.partition_fraction < 1)
+        evaluations = len(problem.parameters) * (1 + 4 * cold_starts)
+        return 5e-4 + self.replicas * evaluations * problem.evaluation_seconds
+
+    def parts(self, problem: Problem) -> int:
+        return min(len(blocks(self.replicas)), 1 + int(self.seconds(problem) / _PART_SECONDS))
+
+    def run(self, experiment: Experiment, part: int) -> Ensemble:
+        sizes = blocks(self.replicas)
+        mine = np.array_split(range(len(sizes)), self.parts(experiment.problem))[part]
+        fit = self._fit_with_validation if self.partition_fraction < 1 else self._fit
+        results = [fit(experiment, int(block), sizes[block]) for block in mine]
+        parameters, chi2, converged, _ = map(np.concatenate, zip(*results, strict=True))
+        return Ensemble.of_samples(
+            parameters[converged],
+            experiment.objective.parameters.names,
+            failed=int((~converged).sum()),
+            arrays={"chi2": chi2[converged]},
+        )
+
+    def merge(self, experiment: Experiment, parts: list[Ensemble]) -> Ensemble:
+        failed = sum(part.failed for part in parts)
+        # Replicas never move along a flat direction, so their spread would hide it.
+        problems = list(curvature(experiment.objective, experiment.minima.best).problems)
+        if experiment.objective.parameters.on_bound(experiment.minima.best).any():
+            problems = list(curvature(experiment.objective, _warm_start(experiment)[0]).problems)
+        if failed > _FAILED_SHARE * self.replicas:
+            problems.append(
+                f"{failed} of {self.replicas} replicas failed, after {_RETRIES} retries"
+            )
+        return Ensemble.of_samples(
+            np.concatenate([part.parameters for part in parts]),
+            parts[0].parameter_names,
+            failed=failed,
+            problems=tuple(problems),
+            arrays={"chi2": np.concatenate([part.arrays["chi2"] for part in parts])},
+        )
+
+    def _fit(self, experiment: Experiment, block: int, count: int) -> Solutions:
+        """From the best fit; then from its rivals and random points, keeping the lowest chi2."""
+        objective, noise = experiment.objective, replica_noise(experiment, block, count)
+        best = objective.minimise(_warm_start(experiment), noise, tolerance=_TOLERANCE, damping=0)
+        every = np.arange(count)
+        for rival in experiment.minima.rivals(_RIVAL_CHI2):
+            _keep_better(best, every, objective.minimise(rival[None], noise, tolerance=_TOLERANCE))
+        starts = _random_starts(experiment, block, count)
+        for attempt in range(self.restarts + _RETRIES):
+            chosen = every if attempt < self.restarts else every[~best.converged]
+            if not len(chosen):
+                break
+            again = objective.minimise(next(starts)[chosen], noise[chosen], tolerance=_TOLERANCE)
+            _keep_better(best, chosen, again)
+        return best
+
+    def _fit_with_validation(self, experiment: Experiment, block: int, count: int) -> Solutions:
+        """From a random point, keeping the iterate with the lowest validation chi2.
+
+        A path that ends above the best fit's own training chi2 is caught in a false minimum.
+        It is tried again, and at last from the best fit.
+        """
+        objective, noise = experiment.objective, replica_noise(experiment, block, count)
+        training = training_masks(experiment, block, count, self.partition_fraction)
+        residuals = np.repeat(objective.residuals(experiment.minima.best[None]), count, axis=0)
+        residuals[:, : noise.shape[1]] -= noise
+        ceiling = np.einsum("ij,ij,ij->i", residuals, residuals, training) + 1
+        starts = _random_starts(experiment, block, count)
+        best = objective.minimise(next(starts), noise, training=training, tolerance=_TOLERANCE)
+        for attempt in range(1, self.restarts + _RETRIES + 1):
+            is_done = best.converged & (best.chi2 < ceiling) & (attempt > self.restarts)
+            if not len(chosen := np.flatnonzero(~is_done)):
+                break
+            is_last = attempt == self.restarts + _RETRIES
+            start = _warm_start(experiment) if is_last else next(starts)[chosen]
+            again = objective.minimise(
+                start, noise[chosen], training=training[chosen], tolerance=_TOLERANCE
+            )
+            _keep_better(best, chosen, again)
+        return best
+
+
+def _warm_start(experiment: Experiment) -> Array:
+    """The best fit, moved just off any bound: a zero slope there would hold every replica."""
+    parameters, best = experiment.objective.parameters, experiment.minima.best
+    inward = np.where(parameters.has_range, parameters.upper - parameters.lower, np.abs(best) + 1)
+    inward *= 1e-4 * np.where(best <= parameters.lower, 1, -1)
+    return np.where(parameters.on_bound(best), best + inward, best)[None]
+
+
+def _random_starts(experiment: Experiment, block: int, count: int) -> Iterator[Array]:
+    generator = experiment.streams.generator("replica starts", block)
+    while True:
+        yield experiment.objective.parameters.random_starts(generator, count)
+
+
+def _keep_better(best: Solutions, chosen: Array, again: Solutions) -> None:
+    """A tie keeps the earlier fit, so that replicas do not scatter over mirror minima."""
+    is_lower = again.chi2 < best.chi2[chosen] - 10 * _TOLERANCE
+    better = again.converged & (is_lower | ~best.converged[chosen])
+    for kept, new in zip(best, again, strict=True):
+        kept[chosen[better]] = new[better]

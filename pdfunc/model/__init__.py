@@ -1,0 +1,1 @@
+"""Data, parameters, forms, theories and the likelihood that joins them."""

@@ -1,0 +1,83 @@
+"""One data vector made ready for the methods: its covariance is settled and its best fit found."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pdfunc.arrays import Array
+from pdfunc.model.minima import Minima, search
+from pdfunc.model.objective import Objective
+from pdfunc.model.problem import Problem
+from pdfunc.numerics.whitening import Whitener
+from pdfunc.seeds import Streams
+
+_T0_ITERATIONS = 50
+_T0_STABLE = 1e-4  # the largest move of a prediction, in uncorrelated errors
+
+
+@dataclass(frozen=True)
+class Experiment:
+    problem: Problem
+    streams: Streams
+    reference: Array
+    """The predictions that relative errors scale with (t0)."""
+    covariance: Whitener
+    """Of the data, at `reference`. Every method shares it."""
+    objective: Objective
+    minima: Minima
+    problems: tuple[str, ...] = ()
+
+    @classmethod
+    def prepare(cls, problem: Problem, streams: Streams) -> "Experiment":
+        data = problem.data
+        # A measured zero would start with no relative error at all.
+        reference = np.where(data.values == 0, np.abs(data.values).mean() or 1, data.values)
+        experiment = cls._searched(problem, streams, reference)
+        if problem.scale_errors_by == "data" or not data.depends_on_prediction:
+            return experiment
+        for _ in range(3):  # the settled covariance may favour another minimum
+            reference, point, is_stable = _iterate_t0(experiment)
+            experiment = cls._searched(problem, streams, reference, point)
+            gain = experiment.objective.chi2(point) - experiment.minima.chi2[0]
+            if is_stable and gain < 1e-3:
+                return experiment
+        return replace(experiment, problems=("the t0 iteration did not settle",))
+
+    @classmethod
+    def _searched(
+        cls, problem: Problem, streams: Streams, reference: Array, *known: Array
+    ) -> "Experiment":
+        covariance = problem.data.covariance(reference)
+        objective = Objective.gaussian(problem, covariance)
+        minima = search(objective, streams.generator("starts"), problem.starts, *known)
+        return cls(problem, streams, reference, covariance, objective, minima)
+
+    def with_objective(self, objective: Objective, *known: Array) -> "Experiment":
+        """The same data under another likelihood, with its own search for the best fit."""
+        minima = search(objective, self.streams.generator("starts"), self.problem.starts, *known)
+        return replace(self, objective=objective, minima=minima)
+
+    def data_chi2(self, predictions: Array) -> float:
+        """Eq. 5 for the first entries of a band."""
+        values = self.problem.data.values
+        with np.errstate(all="ignore"):
+            return float(
+                np.square(self.covariance.whiten(predictions[: len(values)] - values)).sum()
+            )
+
+
+def _iterate_t0(experiment: Experiment) -> tuple[Array, Array, bool]:
+    """Scale relative errors by the fitted prediction and fit again, until nothing moves."""
+    problem, data = experiment.problem, experiment.problem.data
+    reference, point = experiment.reference, experiment.minima.best
+    for _ in range(_T0_ITERATIONS):
+        predictions = problem.model.program(point[None])[0, : len(data)]
+        errors = data.uncorrelated_errors(predictions)
+        if not np.all((errors > 0) & np.isfinite(errors)):
+            break
+        if np.max(np.abs(predictions - reference) / errors) < _T0_STABLE:
+            return predictions, point, True
+        reference = predictions
+        objective = Objective.gaussian(problem, data.covariance(reference))
+        point = objective.minimise(point[None], damping=0).parameters[0]
+    return reference, point, False

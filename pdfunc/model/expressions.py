@@ -1,0 +1,174 @@
+"""The user's formulas: parsed against a whitelist, and never executed as Python."""
+
+import ast
+import math
+import operator
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pdfunc import limits
+from pdfunc.errors import InputError, suggest
+from pdfunc.numerics import graph
+from pdfunc.numerics.graph import Node
+
+FUNCTIONS = ("sqrt", "exp", "log", "sin", "cos", "tan", "atan", "tanh", "abs")
+RESERVED = ("x", "pi", *FUNCTIONS)
+_NAME = r"[^\W\d]\w*"
+_TOKEN = re.compile(
+    rf"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)|(?P<name>{_NAME})"
+    r"|(?P<symbol>\*\*|[<>=!]=|[-+*/^()<>])|(?P<other>\S)"
+)
+_ALLOWED = f"use numbers, names, + - * / ** ^, brackets, pi and {' '.join(FUNCTIONS)}"
+
+
+def _split_exponential(node: Node) -> tuple[Node, Node]:
+    if node.operation == "exp":
+        return graph.ONE, node.arguments[0]
+    if node.operation == "multiply" and node.arguments[1].operation == "exp":
+        return node.arguments[0], node.arguments[1].arguments[0]
+    return node, graph.ZERO
+
+
+def _multiply(left: Node, right: Node) -> Node:
+    """Gather exponentials on the right, so that N x^a (1-x)^b costs one `exp`, not two."""
+    (a, u), (b, v) = _split_exponential(left), _split_exponential(right)
+    return a * b * graph.apply("exp", u + v)
+
+
+def _on_numbers(function: Callable[..., Any]) -> Callable[..., Node]:
+    return lambda *nodes: graph.constant(function(*(node.payload for node in nodes)))
+
+
+_ARITHMETIC: dict[type, Callable[..., Node]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: _multiply,
+    ast.Div: operator.truediv,
+    ast.Pow: operator.pow,
+    ast.USub: operator.neg,
+    ast.UAdd: graph.constant,
+}
+_LOGIC: dict[type, Callable[..., Node]] = {
+    kind: _on_numbers(function)
+    for kind, function in {
+        ast.Lt: np.less,
+        ast.LtE: np.less_equal,
+        ast.Gt: np.greater,
+        ast.GtE: np.greater_equal,
+        ast.Eq: np.equal,
+        ast.NotEq: np.not_equal,
+        ast.And: np.logical_and,
+        ast.Or: np.logical_or,
+        ast.Not: np.logical_not,
+    }.items()
+}
+_OPERATORS = _ARITHMETIC | _LOGIC
+
+
+@dataclass(frozen=True)
+class Expression:
+    """A formula in postfix order: numbers, names, and (operation, number of operands) pairs."""
+
+    text: str
+    postfix: tuple[float | str | tuple[type | str, int], ...]
+
+    @classmethod
+    def parse(cls, text: str, *, condition: bool = False) -> "Expression":
+        """With `condition`, a cut such as `Q2 >= 3.5 and x < 0.8`."""
+        if len(text) > limits.EXPRESSION_CHARACTERS:
+            raise InputError(
+                f"expressions are limited to {limits.EXPRESSION_CHARACTERS} characters"
+            )
+        source, leaves = _disguise(text, keywords=("and", "or", "not") if condition else ())
+        try:
+            tree = ast.parse(source, mode="eval").body
+        except (SyntaxError, RecursionError, MemoryError):
+            raise InputError(
+                f"cannot read '{text}'; check its brackets, and write every product with *"
+            ) from None
+        postfix: list[Any] = []
+        stack = [tree]
+        while stack:
+            item, operands = _translate(stack.pop(), leaves, condition)
+            postfix.append(item)
+            stack.extend(operands)
+        if condition and not (isinstance(postfix[0], tuple) and postfix[0][0] in _LOGIC):
+            raise InputError(f"'{text}' is not a condition; write one such as Q2 >= 3.5")
+        return cls(text, tuple(reversed(postfix)))
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(item for item in self.postfix if isinstance(item, str)))
+
+    def evaluate(self, look_up: Callable[[str], Any]) -> Node:
+        """The graph of the formula, with each name replaced by a node, a number or an array."""
+        stack: list[Node] = []
+        for item in self.postfix:
+            if isinstance(item, tuple):
+                kind, count = item
+                function = partial(graph.apply, kind) if isinstance(kind, str) else _OPERATORS[kind]
+                stack[-count:] = [function(*stack[-count:])]
+            else:
+                stack.append(graph.constant(look_up(item) if isinstance(item, str) else item))
+        return stack[0]
+
+
+def check_name(name: str) -> str:
+    if name in RESERVED:
+        raise InputError(f"'{name}' is reserved; choose another name", (name,))
+    if not re.fullmatch(_NAME, name):
+        raise InputError("a name is a letter, then letters, digits or _; rename it", (name,))
+    return name
+
+
+def _disguise(text: str, keywords: tuple[str, ...]) -> tuple[str, dict[str, float | str]]:
+    """Python source with each name and number replaced by a safe one, so `lambda` is a name."""
+    words: list[str] = []
+    leaves: dict[str, float | str] = {}
+    for token in _TOKEN.finditer(text.replace("\N{MINUS SIGN}", "-")):
+        word = token.group()
+        if token.lastgroup == "other":
+            raise InputError(f"'{word}' is not allowed in '{text}'; {_ALLOWED}")
+        if token.lastgroup == "symbol" or word in keywords:
+            words.append("**" if word == "^" else word)
+        else:
+            words.append(f"_{len(leaves)}")
+            is_number = token.lastgroup == "number"
+            leaves[words[-1]] = float(word) if is_number else math.pi if word == "pi" else word
+    return " ".join(words), leaves
+
+
+def _translate(
+    node: ast.expr, leaves: dict[str, float | str], condition: bool
+) -> tuple[Any, list[ast.expr]]:
+    """One postfix item and its operands. Syntax that is not listed here is refused."""
+    match node:
+        case ast.Name(id=key) if leaves[key] in FUNCTIONS:
+            raise InputError(f"{leaves[key]} is a function; write {leaves[key]}(...)")
+        case ast.Name(id=key):
+            return leaves[key], []
+        case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
+            return (type(op), 2), [left, right]
+        case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
+            return (type(op), 1), [operand]
+        case ast.Call(func=ast.Name(id=key), args=[argument]) if leaves[key] in FUNCTIONS:
+            return (leaves[key], 1), [argument]
+        case ast.Call(func=ast.Name(id=key)) if leaves[key] not in FUNCTIONS:
+            raise InputError(
+                f"'{leaves[key]}' is not a function (for a product, write *); "
+                + suggest(leaves[key], FUNCTIONS)
+            )
+        case ast.Call(func=ast.BinOp() | ast.Call()):
+            raise InputError("a * is missing between two brackets")
+        case ast.Compare(left, [op], [right]) if condition and type(op) in _LOGIC:
+            return (type(op), 2), [left, right]
+        case ast.Compare(left, [op, *ops], [middle, *rest]) if condition and ops:
+            return (ast.And, 2), [ast.Compare(left, [op], [middle]), ast.Compare(middle, ops, rest)]
+        case ast.BoolOp(op, [first, *rest]):
+            return (type(op), 2), [first, ast.BoolOp(op, rest) if rest[1:] else rest[0]]
+    raise InputError(f"this syntax is not allowed; {_ALLOWED}")

@@ -1,0 +1,30 @@
+"""What a likelihood is: a way to turn an experiment into sums of squares, and to pool results."""
+
+from typing import ClassVar
+
+from pdfunc.ensemble import Ensemble
+from pdfunc.model.experiment import Experiment
+from pdfunc.model.problem import Problem
+from pdfunc.options import Options
+
+
+class Likelihood(Options):
+    """The Gaussian likelihood of Eq. 4. Others override what they change."""
+
+    kind: str = "gaussian"
+
+    is_gaussian: ClassVar[bool] = True
+    """Whether its components' residuals are unit normal, so that replicas can redraw them."""
+
+    def check(self, problem: Problem) -> None:
+        """Raise InputError, before anything is computed, if it cannot serve this problem."""
+
+    def components(self, experiment: Experiment) -> list[Experiment]:
+        """The experiments that a method is run on. Their objectives may add parameters."""
+        return [experiment]
+
+    def combine(
+        self, experiment: Experiment, components: list[Experiment], results: list[Ensemble]
+    ) -> Ensemble:
+        """One ensemble over the model's own parameters, from one for each component."""
+        return results[0]

@@ -1,0 +1,85 @@
+"""The best fit and its rivals, found from many starting points."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pdfunc.arrays import Array, Table
+from pdfunc.model.objective import Objective
+
+_MOST_KEPT = 8
+_EQUAL_CHI2 = 1e-5
+_SAME_PLACE = 0.25  # the squared distance, in standard deviations, within which two fits are one
+
+
+@dataclass(frozen=True)
+class Minima:
+    """Distinct local minima, the best first."""
+
+    parameters: Array
+    chi2: Array
+    converged: Array
+    hits: Array
+    """How many starts ended in each."""
+
+    @property
+    def best(self) -> Array:
+        return np.asarray(self.parameters[0])
+
+    def rivals(self, within: float) -> Array:
+        """Other minima less than `within` above the best. Its mirror images do not count."""
+        excess = self.chi2 - self.chi2[0]
+        is_new = np.abs(np.diff(self.chi2, prepend=self.chi2[0])) > _EQUAL_CHI2
+        return np.asarray(self.parameters[is_new & (excess < within) & self.converged])
+
+    def table(self, names: tuple[str, ...]) -> Table:
+        count = len(names)
+        return {
+            "minimum": np.arange(len(self.chi2)).repeat(count),
+            "chi2": self.chi2.repeat(count),
+            "starts": self.hits.repeat(count),
+            "parameter": names * len(self.chi2),
+            "value": self.parameters.ravel(),
+        }
+
+
+def search(
+    objective: Objective, generator: np.random.Generator, count: int, *known: Array
+) -> Minima:
+    """Minimise from the first guess, from `count` - 1 random points, and from `known` ones."""
+    parameters = objective.parameters
+    guess = parameters.first_guess()
+    starts = np.vstack([guess, parameters.random_starts(generator, count - 1), *known])
+    rough = objective.minimise(starts, tolerance=1e-4, max_evaluations=300)
+    leaders, hits = _group(objective, rough.parameters, rough.chi2, np.ones(len(starts), int))
+    # The fit from the first guess is always finished, since it settles ties.
+    candidates = rough.parameters[[0, *leaders]]
+    fine = objective.minimise(candidates, max_evaluations=5000)
+    with np.errstate(invalid="ignore"):
+        is_tied = fine.chi2 - fine.chi2.min() < _EQUAL_CHI2
+    distance = np.abs(fine.parameters - guess) / (np.abs(fine.parameters) + np.abs(guess) + 1e-300)
+    preference = np.r_[0, distance[1:].sum(axis=1)] + len(guess) * ~fine.converged
+    rank = np.where(is_tied, preference - 3 * len(guess), fine.chi2)
+    order, hits = _group(objective, fine.parameters, rank, np.r_[0, hits], fine.chi2)
+    return Minima(fine.parameters[order], fine.chi2[order], fine.converged[order], hits)
+
+
+def _group(
+    objective: Objective, points: Array, rank: Array, weights: Array, chi2: Array | None = None
+) -> tuple[list[int], Array]:
+    """The best ranked point of each distinct minimum, and the summed weights of its points."""
+    chi2 = rank if chi2 is None else chi2
+    remaining = np.argsort(rank, kind="stable")
+    leaders: list[int] = []
+    totals = []
+    while len(remaining) and len(leaders) < _MOST_KEPT:
+        leader = remaining[0]
+        with np.errstate(all="ignore"):
+            moves = (points[remaining] - points[leader]) @ objective.jacobians(points[[leader]])[0]
+            is_same = np.square(moves).sum(axis=1) < _SAME_PLACE
+            is_same &= np.abs(chi2[remaining] - chi2[leader]) < _SAME_PLACE
+        is_same[0] = True
+        leaders.append(int(leader))
+        totals.append(weights[remaining[is_same]].sum())
+        remaining = remaining[~is_same & np.isfinite(chi2[remaining])]
+    return leaders, np.array(totals)

@@ -1,0 +1,51 @@
+"""A form, a theory and their parameters, compiled once for all trials and methods."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pdfunc.ensemble import Band, Ensemble
+from pdfunc.model.form import Form
+from pdfunc.model.parameters import Parameters
+from pdfunc.model.quantities import Quantities
+from pdfunc.model.theory import Theory
+from pdfunc.numerics import graph
+from pdfunc.numerics.graph import Node
+from pdfunc.numerics.program import Program
+
+
+@dataclass(frozen=True)
+class Model:
+    form: Form
+    theory: Theory
+    parameters: Parameters
+    quantities: Quantities
+
+    @cached_property
+    def predictions(self) -> Node:
+        return self.theory.predict(self.form)
+
+    @cached_property
+    def constraints(self) -> list[Node]:
+        """What is fitted besides the data: the parameters with normal priors, then penalties."""
+        with_prior = [graph.parameter(int(p)) for p in np.flatnonzero(self.parameters.has_prior)]
+        return with_prior + self.theory.penalties(self.form)
+
+    @cached_property
+    def program(self) -> Program:
+        """The predictions, then the constraints, with derivatives."""
+        rows = graph.concatenate([self.predictions, *self.constraints])
+        return Program(rows, len(self.parameters))
+
+    @cached_property
+    def evaluate(self) -> Program:
+        """Parameters[member, parameter] -> every quantity that gets a band."""
+        node = self.quantities.node(self.theory, self.form)
+        return Program(node, len(self.parameters), derivatives=False)
+
+    def band(self, ensemble: Ensemble) -> Band:
+        """Each quantity is computed for each member, and only then combined."""
+        if ensemble.values is not None:
+            return ensemble.band(ensemble.values)
+        return ensemble.band(ensemble.parameters, self.evaluate)

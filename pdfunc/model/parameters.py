@@ -1,0 +1,72 @@
+"""The free parameters: their ranges, starting values and priors."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from pdfunc.arrays import Array
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """One entry for each parameter. A value that is not given is NaN; a missing bound, infinite."""
+
+    names: tuple[str, ...]
+    lower: Array
+    upper: Array
+    start: Array
+    prior_mean: Array
+    prior_std: Array
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __add__(self, other: "Parameters") -> "Parameters":
+        arrays = (
+            np.concatenate([getattr(self, field.name), getattr(other, field.name)])
+            for field in fields(self)[1:]
+        )
+        return Parameters(self.names + other.names, *arrays)
+
+    @property
+    def has_range(self) -> Array:
+        return np.isfinite(self.upper - self.lower)
+
+    @property
+    def has_prior(self) -> Array:
+        return np.isfinite(self.prior_std)
+
+    def named(self, chosen: Array) -> str:
+        return ", ".join(name for name, pick in zip(self.names, chosen, strict=True) if pick)
+
+    def first_guess(self) -> Array:
+        """`start`, or else the prior's centre, or else the middle of the range."""
+        with np.errstate(invalid="ignore"):
+            centre = np.where(self.has_prior, self.prior_mean, (self.lower + self.upper) / 2)
+        return np.clip(np.where(np.isnan(self.start), centre, self.start), self.lower, self.upper)
+
+    def random_starts(self, generator: np.random.Generator, count: int) -> Array:
+        """From the prior, or else the range, or else at many scales around `start`."""
+        shape = (count, len(self))
+        uniform = generator.random(shape)
+        if self.has_range.all() and not self.has_prior.any():
+            return self.lower + (self.upper - self.lower) * uniform
+        normal = generator.standard_normal(shape)
+        reach = 2 * generator.random((count, 1)) ** 2
+        sign = np.where(uniform < 0.1 * reach, -1, 1)
+        start = self.first_guess()
+        points = np.where(start == 0, reach * normal, sign * start * np.exp(reach * normal))
+        with np.errstate(invalid="ignore"):
+            in_range = self.lower + (self.upper - self.lower) * uniform
+        points = np.where(self.has_range, in_range, points)
+        points = np.where(self.has_prior, self.prior_mean + self.prior_std * normal, points)
+        return np.clip(points, self.lower, self.upper)
+
+    def on_bound(self, point: Array) -> Array:
+        return (point <= self.lower) | (point >= self.upper)
+
+    def room(self, point: Array, directions: Array) -> Array:
+        """For each direction [..., parameter], how many times it fits before a bound."""
+        with np.errstate(all="ignore"):
+            steps = (np.where(directions > 0, self.upper, self.lower) - point) / directions
+        return np.where(directions == 0, np.inf, steps).min(axis=-1)

@@ -1,0 +1,36 @@
+"""A model with the data that it is fitted to."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from pdfunc.arrays import Array, Table
+from pdfunc.model.data import Data
+from pdfunc.model.model import Model
+from pdfunc.model.parameters import Parameters
+
+
+@dataclass(frozen=True)
+class Problem:
+    model: Model
+    data: Data
+    parameters: Parameters
+    """The model's, except that a pseudo-experiment redraws the centres of normal priors."""
+    scale_errors_by: Literal["prediction", "data"] = "prediction"
+    starts: int = 64
+    noisy_replicas: bool = True
+    """False in closure tests of level 0 and 1."""
+
+    def with_values(self, values: Array) -> "Problem":
+        """The same problem with other measurements. Nothing is compiled again."""
+        return replace(self, data=replace(self.data, values=values))
+
+    def labels(self) -> Table:
+        """What each entry of a band is."""
+        return self.model.quantities.labels(self.model.theory, self.model.form, self.data)
+
+    @property
+    def evaluation_seconds(self) -> float:
+        """A rough cost of the residuals with their derivatives, for planning tasks only."""
+        count, sources = len(self.parameters) + 1, len(self.data.sources)
+        products = len(self.data) * count * (count / 2 + 2 * sources)
+        return 3e-7 + 3e-10 * self.model.program.operations + 4e-11 * products

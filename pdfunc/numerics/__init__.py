@@ -1,0 +1,1 @@
+"""Compiled numerical machinery. Nothing here knows any physics."""

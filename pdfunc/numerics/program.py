@@ -1,0 +1,187 @@
+"""Compile a graph to a tape: generated loops for its elementwise parts, joined by linear maps."""
+
+from collections import defaultdict
+from functools import partial
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+
+from pdfunc.arrays import Array
+from pdfunc.numerics import graph
+from pdfunc.numerics.codegen import emit_loop
+from pdfunc.numerics.derivatives import partial_derivatives
+from pdfunc.numerics.graph import Node
+from pdfunc.numerics.machine_code import load_module
+from pdfunc.numerics.simd import LANES, aligned_zeros, pad_columns, padded
+from pdfunc.numerics.tape import CLEAR, DENSE, LOOP, SPARSE, Step, Tape, run_each
+
+_STORED = ("linear", "concatenate")  # these live in `work`; elementwise nodes live in registers
+
+
+class _Layout:
+    """Gives each stored node its columns of `work`, and groups the loops that fill them."""
+
+    def __init__(self, output: Node) -> None:
+        self.depth: dict[Node, int] = {}
+        for node in graph.walk([output]):
+            below = max((self.depth[argument] for argument in node.arguments), default=0)
+            self.depth[node] = below + (node.operation in _STORED)
+        self.columns: dict[Node, int] = {}
+        self.loops: dict[tuple[int, int], list[tuple[Node, int]]] = defaultdict(list)
+        self.width = 0
+        self.reserve(output)
+        self.width += LANES  # a dense product adds zeros up to the end of its last vector
+
+    def reserve(self, node: Node) -> None:
+        if node not in self.columns:
+            start, self.width = self.width, self.width + padded(node.size)
+            self.place(node, start)
+
+    def place(self, node: Node, start: int) -> None:
+        is_new = node not in self.columns
+        self.columns.setdefault(node, start)
+        if is_new and node.operation == "concatenate":
+            for part in node.arguments:
+                self.place(part, start)
+                start += part.size
+        elif is_new and node.operation == "linear":
+            for argument in node.arguments:
+                self.reserve(argument)
+        else:
+            for leaf in graph.walk([node], elementwise_only=True):
+                if leaf.operation in _STORED:
+                    self.reserve(leaf)
+            self.loops[self.depth[node], node.size].append((node, start))
+
+
+class _Assembler:
+    """Writes the steps of a layout, for values alone and for values with derivatives."""
+
+    def __init__(self, layout: _Layout) -> None:
+        self.layout = layout
+        self.module = ir.Module()
+        self.integers: list[int] = []
+        self.constants: list[Array] = [np.zeros(LANES)]
+        self.constant_offsets: dict[Any, int] = {}
+        self.constant_count = LANES
+
+    def steps(self, derivatives: bool) -> list[Step]:
+        layout = self.layout
+        jobs = [
+            ((layout.depth[node], 0), partial(self.linear, node))
+            for node in layout.columns
+            if node.operation == "linear"
+        ] + [
+            ((depth, count), partial(self.loop, outputs, count))
+            for (depth, count), outputs in layout.loops.items()
+        ]
+        jobs.sort(key=lambda job: job[0])
+        return [step for _, job in jobs for step in job(derivatives)]
+
+    def keep_integers(self, *groups: Any) -> int:
+        offset = len(self.integers)
+        for group in groups:
+            self.integers.extend(np.asarray(group, dtype=int).tolist())
+        return offset
+
+    def keep_constants(self, key: Any, values: Array) -> int:
+        if key not in self.constant_offsets:
+            self.constant_offsets[key] = self.constant_count
+            self.constants.append(pad_columns(values.reshape(1, -1))[0])
+            self.constant_count += len(self.constants[-1])
+        return self.constant_offsets[key]
+
+    def locate(self, leaf: Node) -> int:
+        if leaf.is_constant:
+            return self.keep_constants(leaf, leaf.payload)
+        return int(leaf.payload) if leaf.operation == "derivative" else self.layout.columns[leaf]
+
+    def offset(self, column: int, parameter: int) -> int:
+        return (1 + parameter) * self.layout.width + column
+
+    def derivative_stores(self, output: Node, column: int) -> list[tuple[Node, int]]:
+        """The chain rule, from the derivatives that earlier steps left in `work`."""
+        totals = dict.fromkeys(sorted(output.parameters), graph.ZERO)
+        for leaf, slope in partial_derivatives(output).items():
+            for parameter in leaf.parameters:
+                inner = graph.ONE
+                if leaf.operation in _STORED:
+                    place = self.offset(self.layout.columns[leaf], parameter)
+                    inner = Node("derivative", (), place, leaf.size)
+                totals[parameter] = totals[parameter] + slope * inner
+        return [(total, self.offset(column, parameter)) for parameter, total in totals.items()]
+
+    def loop(self, outputs: list[tuple[Node, int]], count: int, derivatives: bool) -> list[Step]:
+        stores = list(outputs)
+        for output, column in outputs if derivatives else ():
+            stores += self.derivative_stores(output, column)
+        number = len(self.module.globals)
+        places = emit_loop(self.module, f"loop{number}", stores, count, self.locate)
+        return [Step(LOOP, count, self.keep_integers(places), address=number)]
+
+    def linear(self, node: Node, derivatives: bool) -> list[Step]:
+        def rows_of(operand: Node) -> list[int]:
+            return [0, *(1 + p for p in sorted(operand.parameters) if derivatives)]
+
+        target = self.layout.columns[node]
+        rows = rows_of(node)
+        steps = [Step(CLEAR, node.size, self.keep_integers(rows), len(rows), target)]
+        for term, (matrix, argument) in enumerate(zip(node.payload, node.arguments, strict=True)):
+            rows = rows_of(argument)
+            if isinstance(matrix, np.ndarray):
+                kind, count, entries = DENSE, padded(node.size), pad_columns(matrix.T)
+                integers = self.keep_integers(rows)
+            else:
+                kind, count, entries = SPARSE, node.size, matrix.data
+                integers = self.keep_integers(rows, matrix.indptr, matrix.indices)
+            source, offset = (
+                self.layout.columns[argument],
+                self.keep_constants((node, term), entries),
+            )
+            steps.append(
+                Step(kind, count, integers, len(rows), target, source, argument.size, offset)
+            )
+        return steps
+
+
+class Program:
+    """A graph as a fast function of `parameter_count` parameters. It can be pickled."""
+
+    def __init__(self, output: Node, parameter_count: int, *, derivatives: bool = True) -> None:
+        self.size, self.parameter_count = output.size, parameter_count
+        layout = _Layout(output)
+        assembler = _Assembler(layout)
+        values = assembler.steps(derivatives=False)
+        self._steps = np.array([values, assembler.steps(True) if derivatives else values])
+        self._integers = np.array(assembler.integers, dtype=np.int64)
+        self._constants = aligned_zeros(assembler.constant_count)
+        np.concatenate(assembler.constants, out=self._constants)
+        self._work_shape = (1 + parameter_count * derivatives, layout.width)
+        self._source = str(assembler.module)
+        self.operations = int(self._work_shape[0] * layout.width + assembler.constant_count)
+        """A rough count, for planning."""
+
+    def tape(self) -> Tape:
+        """The program for compiled callers, with a workspace of its own."""
+        engine, steps = load_module(self._source), self._steps.copy()
+        for step in steps.reshape(-1, steps.shape[-1]):
+            if step[0] == LOOP:
+                step[-1] = engine.get_function_address(f"loop{step[-1]}")
+        return Tape(steps, self._integers, self._constants, aligned_zeros(*self._work_shape))
+
+    def __call__(self, members: Array) -> Array:
+        """values[member, entry] for parameters[member, parameter]."""
+        return self._evaluate(members, rows=1)[:, 0]
+
+    def with_derivatives(self, members: Array) -> Array:
+        """[member, 0] holds the values, and [member, 1 + p] their derivatives by parameter p."""
+        return self._evaluate(members, rows=self._work_shape[0])
+
+    def _evaluate(self, members: Array, rows: int) -> Array:
+        members = np.array(members, dtype=float, order="C")
+        if members.shape[1:] != (self.parameter_count,):
+            raise ValueError(f"expected [member, {self.parameter_count}], got {members.shape}")
+        out = np.empty((len(members), rows, self.size))
+        run_each(self.tape(), members, out)
+        return out

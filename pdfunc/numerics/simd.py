@@ -1,0 +1,143 @@
+"""Explicit vectors of eight doubles for numba kernels, so that speed needs no `fastmath`.
+
+The arrays given to `load` and `store` must be contiguous along their last axis.
+"""
+
+import operator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+from pdfunc.arrays import Array
+
+LANES = 8
+_DOUBLE = ir.DoubleType()
+_VECTOR = ir.VectorType(_DOUBLE, LANES)
+
+
+def padded(size: int) -> int:
+    return -(-size // LANES) * LANES
+
+
+def aligned_zeros(*shape: int) -> Array:
+    """Zeros that start on a cache line, where vector loads are fastest."""
+    size = int(np.prod(shape))
+    buffer = np.zeros(size + LANES)
+    start = -buffer.ctypes.data % 64 // 8
+    return buffer[start : start + size].reshape(shape)
+
+
+def pad_columns(matrix: Array) -> Array:
+    result = aligned_zeros(len(matrix), padded(matrix.shape[1]))
+    result[:, : matrix.shape[1]] = matrix
+    return result
+
+
+def splat(builder: Any, scalar: Any, lanes: int) -> Any:
+    """Emit a vector with `scalar` in every lane."""
+    empty = ir.Constant(ir.VectorType(scalar.type, lanes), None)
+    first = builder.insert_element(empty, scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(
+        first, empty, ir.Constant(ir.VectorType(ir.IntType(32), lanes), None)
+    )
+
+
+def call(builder: Any, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
+    """Emit a call to an LLVM intrinsic or to a function of the C library."""
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(builder.module, signature, name)
+    return builder.call(function, arguments, **options)
+
+
+class _VectorType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="pdfunc.Vector")
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, front_end_type: Any) -> None:
+        super().__init__(manager, front_end_type, _VECTOR)
+
+
+_vector = _VectorType()
+
+
+def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    row_start = builder.mul(arguments[1], builder.extract_value(array.strides, 0))
+    row = cgutils.pointer_add(builder, array.data, row_start)
+    return builder.bitcast(builder.gep(row, [arguments[2]]), _VECTOR.as_pointer())
+
+
+@intrinsic
+def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_pointer(context, builder, signature, arguments), align=8)
+
+    return _vector(matrix, types.intp, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[3], _pointer(context, builder, signature, arguments), align=8)
+
+    return types.none(matrix, types.intp, types.intp, _vector), emit
+
+
+@intrinsic
+def broadcast(_: Any, value: Any) -> Any:
+    return _vector(types.float64), lambda _c, builder, _s, values: splat(builder, values[0], LANES)
+
+
+@intrinsic
+def multiply_add(_: Any, left: Any, right: Any, addend: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return call(builder, f"llvm.fmuladd.v{LANES}f64", _VECTOR, *arguments)
+
+    return _vector(_vector, _vector, _vector), emit
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        name = f"llvm.vector.reduce.fadd.v{LANES}f64"
+        return call(builder, name, _DOUBLE, _DOUBLE(-0.0), *arguments, fastmath=("reassoc",))
+
+    return types.float64(_vector), emit
+
+
+def _define_operator(function: Any, instruction: str) -> None:
+    @intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        return _vector(left, right), lambda _c, builder, _s, v: getattr(builder, instruction)(*v)
+
+    @overload(function, strict=False)
+    def _(left: Any, right: Any) -> Any:
+        if left == right == _vector:
+            return lambda left, right: apply(left, right)
+        return None
+
+
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+
+
+@intrinsic
+def call_address(_: Any, address: Any, a: Any, b: Any, c: Any, d: Any, count: Any) -> Any:
+    """Call `void f(a*, b*, c*, d*, count)` at `address`, passing the data of four arrays."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        values = [
+            context.make_array(kind)(context, builder, value).data
+            for kind, value in zip(signature.args[1:5], arguments[1:5], strict=True)
+        ] + [arguments[5]]
+        function = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        builder.call(builder.inttoptr(arguments[0], function.as_pointer()), values)
+
+    return types.none(types.int64, a, b, c, d, types.int64), emit

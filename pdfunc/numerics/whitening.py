@@ -1,0 +1,101 @@
+"""A covariance of the form diagonal + low rank, and the map that makes residuals unit normal."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pdfunc.arrays import Array
+from pdfunc.numerics.jit import kernel
+from pdfunc.numerics.products import add_product, row_products, scale_columns
+from pdfunc.numerics.program import Program
+from pdfunc.numerics.simd import aligned_zeros, pad_columns, padded
+from pdfunc.numerics.tape import Tape, run
+
+
+@dataclass(frozen=True)
+class Whitener:
+    """W = (1 + U U^T)^(-1/2) / errors, with U = shifts / errors, so that W C W^T = 1.
+
+    The root is the symmetric one: whitened row i is mostly point i, so rows can be split for
+    cross validation. It is kept as 1 + basis^T (stretch - 1) basis, never as an N x N matrix.
+    """
+
+    errors: Array
+    basis: Array
+    """[mode, point], orthonormal rows."""
+    stretch: Array
+    """How much wider the covariance is along each mode than the uncorrelated errors."""
+
+    @classmethod
+    def of(cls, errors: Array, shifts: Array | None = None) -> "Whitener":
+        """For C = diag(errors^2) + shifts @ shifts.T."""
+        if shifts is None or not shifts.size:
+            return cls(errors, np.zeros((0, len(errors))), np.zeros(0))
+        scaled = shifts / errors[:, None]
+        squares, modes = np.linalg.eigh(scaled.T @ scaled)
+        keep = squares > 1e-14 * max(squares[-1], 1)
+        basis = (scaled @ (modes[:, keep] / np.sqrt(squares[keep]))).T
+        return cls(errors, basis, np.sqrt(1 + squares[keep]))
+
+    def extended(self, errors: Array) -> "Whitener":
+        """With further, uncorrelated, points at the end."""
+        basis = np.hstack([self.basis, np.zeros((len(self.basis), len(errors)))])
+        return Whitener(np.concatenate([self.errors, errors]), basis, self.stretch)
+
+    def whiten(self, values: Array) -> Array:
+        """W applied along the last axis."""
+        return self._along_modes(values / self.errors, 1 / self.stretch)
+
+    def colour(self, noise: Array) -> Array:
+        """The inverse of `whiten`: unit normal noise becomes noise with this covariance."""
+        return self._along_modes(noise, self.stretch) * self.errors
+
+    def _along_modes(self, values: Array, factors: Array) -> Array:
+        if not len(factors):
+            return values
+        return values + (values @ self.basis.T * (factors - 1)) @ self.basis
+
+    @property
+    def log_normalisation(self) -> float:
+        """The log of the normal density at zero residual."""
+        log_widths = np.log(self.errors).sum() + np.log(self.stretch).sum()
+        return float(-log_widths - len(self.errors) * np.log(2 * np.pi) / 2)
+
+
+class WhitenedTape(NamedTuple):
+    """A program followed by a whitener, for compiled callers. The result is left in `rows`."""
+
+    tape: Tape
+    weights: Array
+    basis: Array
+    corrections: Array
+    projections: Array
+    row_numbers: Array
+    rows: Array
+
+    @classmethod
+    def of(cls, program: Program, whitener: Whitener) -> "WhitenedTape":
+        count = 1 + program.parameter_count
+        return cls(
+            program.tape(),
+            pad_columns(1 / whitener.errors[None]),
+            pad_columns(whitener.basis),
+            pad_columns(whitener.basis * (1 / whitener.stretch - 1)[:, None]),
+            np.zeros((count, len(whitener.basis))),
+            np.arange(count),
+            aligned_zeros(count, padded(program.size)),
+        )
+
+
+@kernel
+def run_whitened(system: WhitenedTape, parameters: Array, derivatives: bool) -> None:
+    """Fill rows[0] with whitened values and, if asked, rows[1:] with their derivatives."""
+    run(system.tape, parameters, derivatives)
+    rows = system.rows
+    count = len(rows) if derivatives else 1
+    scale_columns(system.tape.work, count, system.weights, np.intp(0), rows)
+    if len(system.basis):
+        row_products(rows, count, system.basis, system.projections, np.False_)
+        zero, numbers = np.intp(0), system.row_numbers[:count]
+        add_product(rows, zero, system.projections, zero, system.corrections, numbers)

@@ -1,0 +1,87 @@
+"""The base of every validated block of the config, and the field types that blocks share."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    SerializationInfo,
+    ValidationInfo,
+    model_validator,
+)
+
+from pdfunc.errors import InputError, suggest
+
+
+class Options(BaseModel):
+    """A frozen block of options that refuses unknown keys."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if given is None:
+            return {}
+        for key in given if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                raise InputError(f"unknown key; {suggest(key, cls.model_fields)}", (key,))
+        return given
+
+
+Chosen = TypeVar("Chosen")
+
+
+def choose(table: Mapping[str, Chosen], name: object, what: str) -> Chosen:
+    """Look a user's name up in a table, or say what they may have meant."""
+    if not isinstance(name, str) or name not in table:
+        raise InputError(f"unknown {what} '{name}'; {suggest(name, table)}")
+    return table[name]
+
+
+def _refuse_boolean(given: Any) -> Any:
+    if isinstance(given, bool):
+        raise InputError(f"expected a number, not {str(given).lower()}")
+    return given
+
+
+def _ordered(interval: tuple[float, float]) -> tuple[float, float]:
+    if not interval[0] < interval[1]:
+        raise InputError(f"the range {list(interval)} is empty; write [low, high] with low < high")
+    return interval
+
+
+def _resolve(path: Path, info: ValidationInfo) -> Path:
+    resolved = Path((info.context or {}).get("directory", "")) / path.expanduser()
+    if not resolved.exists():
+        raise InputError(f"no such file: {resolved} (paths are relative to the config file)")
+    return resolved.absolute()
+
+
+def _store(path: Path, info: SerializationInfo) -> str:
+    """A run being created passes `keep`, which copies the file in and returns its new name."""
+    return str((info.context or {}).get("keep", str)(path))
+
+
+_NOT_BOOLEAN = BeforeValidator(_refuse_boolean)
+Number = Annotated[float, _NOT_BOOLEAN]
+Positive = Annotated[float, Field(gt=0), _NOT_BOOLEAN]
+Count = Annotated[int, Field(gt=0), _NOT_BOOLEAN]
+Share = Annotated[float, Field(gt=0, le=1), _NOT_BOOLEAN]
+Interval = Annotated[tuple[Number, Number], AfterValidator(_ordered)]
+Bound = Annotated[float, Field(allow_inf_nan=True), _NOT_BOOLEAN]
+Bounds = Annotated[tuple[Bound, Bound], AfterValidator(_ordered)]
+InputPath = Annotated[Path, AfterValidator(_resolve), PlainSerializer(_store, return_type=str)]
+"""A file or folder that the config reads: relative to the config, and copied into the run."""

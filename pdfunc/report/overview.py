@@ -1,0 +1,129 @@
+"""The summary of a run as small tables of text, for the terminal and the page alike."""
+
+import csv
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pdfunc.run.encoding import from_cell
+from pdfunc.run.stored import StoredRun
+
+_MOST_ROWS = 40
+
+
+@dataclass(frozen=True)
+class TextTable:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    note: str = ""
+
+
+def with_error(value: float | None, error: float | None, factor: float = 1.0) -> str:
+    """Such as 0.395 ± 0.044: two digits of the error."""
+    if value is None or not math.isfinite(value):
+        return "-"
+    if error is None or not 0 < error < math.inf:
+        return f"{value * factor:.4g}" + ("" if error == 0 else " ± ?")
+    value, error = value * factor, error * factor
+    decimals = 1 - math.floor(math.log10(error))
+    if not -4 < decimals < 8:
+        return f"{value:.5g} ± {error:.2g}"
+    return f"{value:.{max(decimals, 0)}f} ± {error:.{max(decimals, 0)}f}"
+
+
+def read_rows(run: StoredRun, name: str) -> list[dict[str, str]]:
+    """A small table without pandas, whose import would double the time of a quick fit."""
+    with (run.path / "tables" / f"{name}.csv").open(encoding="utf-8", newline="") as file:
+        return [{key: from_cell(cell) for key, cell in row.items()} for row in csv.DictReader(file)]
+
+
+def number(cell: str) -> float | None:
+    return float(cell) if cell else None
+
+
+Result = dict[str, Any]
+
+
+def _measured(key: str, factor: float = 1.0) -> Callable[[Result], str]:
+    return lambda result: with_error(result[key], result.get(f"{key}_error"), factor)
+
+
+def _calibration(result: Result) -> str:
+    return _measured("factor")(result["calibration"])
+
+
+# Summary key -> heading and wording. A column is shown if any method has the key.
+_COLUMNS: dict[str, tuple[str, Callable[[Result], str]]] = {
+    "chi2": ("chi2 / points", lambda result: f"{result['chi2']:.2f} / {result['points']}"),
+    "members": ("members", lambda result: str(result["members"])),
+    "ess": ("ESS", lambda result: f"{result['ess']:.0f}"),
+    "log_evidence": ("ln Z", _measured("log_evidence")),
+    "calibration_factor": ("scaled by", lambda result: f"{result['calibration_factor']:.3f}"),
+    "coverage": ("coverage %", _measured("coverage", 100)),
+    "expected_coverage": ("ideal %", lambda result: f"{100 * result['expected_coverage']:.1f}"),
+    "verdict": ("bands are", lambda result: str(result["verdict"])),
+    "width_ratio": ("width", lambda result: f"{result['width_ratio']:.2f}"),
+    "calibration": ("scale by", _calibration),
+    "seconds": ("seconds", lambda result: f"{result['seconds']:.2f}"),
+    "status": ("status", lambda result: str(result["status"])),
+}
+
+
+def _results_table(
+    title: str, first: list[str], results: list[tuple[list[str], Result]]
+) -> TextTable:
+    keys = [key for key in _COLUMNS if any(result.get(key) is not None for _, result in results)]
+    rows = [
+        names + ["" if result.get(key) is None else _COLUMNS[key][1](result) for key in keys]
+        for names, result in results
+    ]
+    note = "Width is relative to the first method's." if "width_ratio" in keys else ""
+    return TextTable(title, first + [_COLUMNS[key][0] for key in keys], rows, note)
+
+
+def _parameter_table(run: StoredRun) -> TextTable:
+    rows = read_rows(run, "parameters")
+    cells = {
+        (row["parameter"], row["method"]): with_error(number(row["mean"]), number(row["std"]))
+        for row in rows
+    }
+    cells |= {(row["parameter"], None): f"{float(row['truth']):g}" for row in rows if row["truth"]}  # type: ignore[misc]
+    names, columns = (list(dict.fromkeys(part)) for part in zip(*cells, strict=True))
+    body = [[name, *(cells.get((name, column), "") for column in columns)] for name in names]
+    return TextTable(
+        "Parameters", ["", *(column or "truth" for column in columns)], body[:_MOST_ROWS]
+    )
+
+
+def overview(run: StoredRun) -> Iterator[TextTable]:
+    summary = run.summary
+    title = f"{run.manifest['name']}: {run.kind}"
+    if run.kind == "coverage":
+        title += f" of the observables over {run.manifest['trials']} trials"
+    if "sweep" in summary:
+        results = [
+            ([*map(str, settings.values()), label], result)
+            for settings, child in zip(summary["sweep"], run.combinations, strict=True)
+            for label, result in child.summary["methods"].items()
+        ]
+        yield _results_table(title, [*summary["sweep"][0], "method"], results)
+        return
+    yield _results_table(title, ["method"], [([k], v) for k, v in summary["methods"].items()])
+    if run.kind == "fit" and read_rows(run, "parameters"):
+        yield _parameter_table(run)
+
+
+def remarks(run: StoredRun) -> Iterator[str]:
+    """What the user should know beyond the tables."""
+    summary = run.summary
+    if len(minima := [chi2 for chi2 in summary.get("minima", ()) if chi2 is not None]) > 1:
+        listed = ", ".join(f"{chi2:.2f}" for chi2 in minima)
+        yield f"Distinct minima, at chi2 = {listed}: see tables/minima.csv."
+    for label, result in summary["methods"].items():
+        if result["failed"]:
+            yield f"{label}: {result['failed']} members failed and are not in the band."
+        if result.get("flagged") and not result["problems"]:
+            yield f"{label}: {result['flagged']} trials were flagged; they stay in the estimate."
+        yield from (f"{label} is unreliable: {problem}." for problem in result["problems"])

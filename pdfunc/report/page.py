@@ -1,0 +1,72 @@
+"""Draw every figure of a run, and gather figures and tables in one self-contained page."""
+
+import base64
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib
+
+from pdfunc.errors import InputError
+from pdfunc.files import atomic
+from pdfunc.report.bands import band_section
+from pdfunc.report.corner import corner_section
+from pdfunc.report.coverage import coverage_section
+from pdfunc.report.overview import TextTable, overview, remarks
+from pdfunc.report.style import RC, Plot
+from pdfunc.run.encoding import file_name
+from pdfunc.run.stored import StoredRun
+
+Section = Callable[[Sequence[StoredRun]], Iterable[Plot | TextTable]]
+
+SECTIONS: dict[str, Section] = {
+    "Summary": lambda runs: (table for run in runs for table in overview(run)),
+    "Coverage": coverage_section,
+    "Bands": band_section,
+    "Parameters": corner_section,
+}
+"""Heading -> its content, given the run and any it is compared with. Empty ones are left out."""
+
+
+def write_report(runs: Sequence[StoredRun]) -> Path:
+    run = runs[0]
+    template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    try:
+        sections = {
+            heading: [_save(item, run.path) if isinstance(item, Plot) else item for item in items]
+            for heading, section in SECTIONS.items()
+            if (items := list(section(runs)))
+        }
+        page = jinja2.Template(template, autoescape=True).render(
+            manifest=run.manifest,
+            remarks=list(remarks(run)),
+            sections=sections,
+            config=(run.path / "config.yaml").read_text(encoding="utf-8"),
+        )
+        with atomic(run.path / "report.html") as partial:
+            partial.write_text(page, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"cannot plot {run.path}: {error}") from None
+    return run.path / "report.html"
+
+
+def save_figure(plot: Plot, directory: Path) -> Path:
+    """Write the figure as PDF and PNG, and return the path of the PNG."""
+    with matplotlib.rc_context(RC), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a label in another script
+        figure = plot.draw()
+        for suffix in ("pdf", "png"):
+            path = directory / f"{file_name(plot.name)}.{suffix}"
+            with atomic(path) as partial:
+                figure.savefig(partial)
+            figure.set_layout_engine("none")  # laid out once, for both files
+    return path
+
+
+def _save(plot: Plot, run: Path) -> dict[str, Any]:
+    path = save_figure(plot, run / "figures")
+    image = base64.b64encode(path.read_bytes()).decode()
+    return {"image": image, "caption": plot.caption, "file": f"figures/{path.stem}.pdf"}

@@ -1,0 +1,24 @@
+"""The summary that `fit` and `coverage` print."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from pdfunc.report.overview import overview, remarks
+from pdfunc.run.stored import StoredRun
+
+
+def print_summary(run: StoredRun) -> None:
+    # Wide enough that no number is ever cut short.
+    console = Console(markup=False, emoji=False, highlight=False, width=10_000)
+    for content in overview(run):
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
+        for column, heading in enumerate(content.header):
+            table.add_column(heading, justify="right" if column else "left")
+        for row in content.rows:
+            table.add_row(*row)
+        console.print(content.title, style="bold")
+        console.print(table)
+        console.print(f"{content.note}\n" if content.note else "")
+    for remark in remarks(run):
+        console.print(remark)

@@ -1,0 +1,78 @@
+"""How results are spelled in files: plain JSON, CSV and arrays, and never a pickle."""
+
+import json
+import math
+import re
+from typing import Any
+from urllib.parse import quote
+from zlib import crc32
+
+import numpy as np
+
+from pdfunc.ensemble import Ensemble
+from pdfunc.run.tasks import Result
+
+_FORMULA = r"'*[-+=@\t\r]"
+_OWN_ARRAYS = ("parameters", "weights", "scale", "values")
+_NOTES = ("problems", "failed", "summary", "tables")
+
+
+def file_name(label: str) -> str:
+    """A label as one path component that is not hidden and that no other label shares."""
+    name = re.sub(r"^\.", "%2E", quote(label, safe="")) or "%"
+    if len(name) > 100:
+        return f"{name[:90]}~{crc32(label.encode()):08x}"
+    return name
+
+
+def plain(value: Any) -> Any:
+    """Python's own types throughout, with None for a number that is not finite."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def to_cell(value: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets the apostrophe that keeps it text."""
+    if isinstance(value, str):
+        return f"'{value}" if re.match(_FORMULA, value) else value
+    return None if value != value else value  # NaN is an empty cell
+
+
+def from_cell(text: str) -> str:
+    return text[1:] if re.match(f"'{_FORMULA}", text) else text
+
+
+def pack_json(content: Any) -> Any:
+    return np.array(json.dumps(plain(content)))
+
+
+def unpack_json(array: Any) -> Any:
+    return json.loads(str(array))
+
+
+def pack_ensemble(ensemble: Ensemble) -> Result:
+    arrays = {name: getattr(ensemble, name) for name in _OWN_ARRAYS}
+    return {
+        "kind": np.array(ensemble.kind),
+        "parameter_names": np.array(ensemble.parameter_names, dtype=str),
+        "notes": pack_json({name: getattr(ensemble, name) for name in _NOTES}),
+        **{name: array for name, array in arrays.items() if array is not None},
+        **ensemble.arrays,
+    }
+
+
+def unpack_ensemble(packed: Result) -> Ensemble:
+    rest: dict[str, Any] = dict(packed)
+    notes = unpack_json(rest.pop("notes"))
+    return Ensemble(
+        kind=rest.pop("kind").item(),
+        parameter_names=tuple(rest.pop("parameter_names").tolist()),
+        **{name: rest.pop(name, None) for name in _OWN_ARRAYS},
+        **notes | {"problems": tuple(notes["problems"])},
+        arrays=rest,
+    )

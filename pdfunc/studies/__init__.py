@@ -1,0 +1,1 @@
+"""Studies plan tasks and reduce their results to tables."""

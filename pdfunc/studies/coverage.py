@@ -1,0 +1,134 @@
+"""Every method on many pseudo-experiments: how often does each band hold the truth?"""
+
+from collections import Counter, defaultdict
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pdfunc.arrays import Table, stack_tables
+from pdfunc.config.schema import Config
+from pdfunc.ensemble import Band
+from pdfunc.methods.base import Method
+from pdfunc.run.encoding import file_name, unpack_ensemble, unpack_json
+from pdfunc.run.store import Store
+from pdfunc.run.tasks import Result, Task
+from pdfunc.studies.base import Study
+from pdfunc.studies.estimators import Outcomes, expected_coverage, mean_and_error
+from pdfunc.studies.outputs import Outcome, status, write_experiment
+from pdfunc.studies.trials import Trials
+
+_TASK_SECONDS = 0.3
+_FLAGGED_SHARE = 0.05
+
+
+class Coverage(Study):
+    def __init__(self, config: Config, trials: int) -> None:
+        self.config, self.facts = config, {"kind": "coverage", "trials": trials}
+        self.problem, self.truth = config.for_coverage()
+        self.trials = Trials(self.problem, self.truth, [*config.methods.values()], config.seed)
+
+    def plan(self) -> list[Task]:
+        problem, total = self.problem, self.facts["trials"]
+        searching = 8 * problem.starts * len(problem.parameters) * problem.evaluation_seconds
+        each = 2e-3 + searching + sum(m.seconds(problem) for m in self.trials.methods)
+        size = max(1, int(_TASK_SECONDS / each))
+        blocks = [range(start, min(start + size, total)) for start in range(0, total, size)]
+        problem.model.evaluate  # noqa: B018 (built here once, and not once in every task)
+        return [
+            Task(f"tasks/{b.start}-{b.stop}", each * len(b), partial(self.trials.run, b))
+            for b in blocks
+        ]
+
+    def reduce(self, store: Store) -> dict[str, Any]:
+        names = [task.name for task in self.plan()]
+        labels = self.problem.labels()
+        first: dict[str, Outcome] = {}
+        methods: dict[str, Any] = {}
+        tables: dict[str, list[Table]] = defaultdict(list)
+        widths = []
+        for number, (label, method) in enumerate(self.config.methods.items()):
+            results = _gather(store, names, f"{number}.")
+            ensemble = unpack_ensemble(store.arrays(names[0], f"first {number}."))
+            rows = len(self.truth.values)
+            first[label] = ensemble, Band(results["mean"][0, :rows], results["std"][0, :rows])
+            known = dict(zip(self.problem.parameters.names, self.truth.parameters, strict=True))
+            truth = np.r_[self.truth.values, [known[name] for name in ensemble.parameter_names]]
+            outcomes = Outcomes(results["mean"], results["std"], truth, method.members_counted())
+            parameters = {"quantity": ensemble.parameter_names, "role": "parameter"}
+            described = stack_tables([labels, parameters])
+            observed = outcomes[: len(self.problem.data)]
+            tables["coverage"].append({"method": label} | labels | outcomes[:rows].pointwise())
+            tables["coverage_levels"].append({"method": label} | observed.by_level())
+            tables["verdicts"].append({"method": label} | _verdicts(outcomes, described))
+            with np.errstate(all="ignore"):
+                widths.append(observed.std)
+                ratio, ratio_error = mean_and_error((observed.std / widths[0]).mean(axis=1))
+            methods[label] = self._summarise(method, observed, results) | {
+                "width_ratio": ratio,
+                "width_ratio_error": ratio_error,
+            }
+            kept = {"mean": results["mean"], "std": results["std"], "truth": truth}
+            store.write_arrays(f"trials/{file_name(label)}", kept)
+        write_experiment(store, self.trials.experiment(0), self.truth, first)
+        for name, parts in tables.items():
+            store.write_table(name, *parts)
+        return {"trials": self.facts["trials"], "methods": methods}
+
+    def tidy(self, store: Store) -> None:
+        """The tasks stay, so that the run can be extended."""
+
+    def _summarise(self, method: Method, observed: Outcomes, results: Result) -> dict[str, Any]:
+        reasons = [unpack_json(each) for each in results["problems"]]
+        flagged = sum(map(bool, reasons))
+        problems = []
+        if flagged > _FLAGGED_SHARE * len(reasons):
+            commonest = Counter(each[0] for each in reasons if each).most_common(1)[0][0]
+            problems.append(
+                f"{flagged} of {len(reasons)} trials were flagged, such as: {commonest}"
+            )
+        coverage, error = observed.coverage()
+        mixed = len(self.problem.data.dataset_names) > 1
+        return {
+            "method": method.method,
+            "likelihood": method.likelihood.kind,
+            **status(problems),
+            "seconds": results["seconds"].sum(),
+            "failed": results["failed"].sum(),
+            "flagged": flagged,
+            "coverage": coverage,
+            "coverage_error": error,
+            "expected_coverage": expected_coverage(observed.members),
+            "verdict": observed.verdict(),
+            **observed.closure_estimators(results["covariance"][0], mixed=mixed),
+            "calibration": observed.calibration(),
+        }
+
+
+def _gather(store: Store, names: list[str], prefix: str) -> Result:
+    """One method's results over all tasks. Covariances are summed as they come."""
+    pieces = defaultdict(list)
+    covariance = np.zeros(())
+    for name in names:
+        result = store.arrays(name, prefix)
+        covariance = covariance + result.pop("covariance")
+        for key, array in result.items():
+            pieces[key].append(array)
+    return {key: np.concatenate(each) for key, each in pieces.items()} | {"covariance": covariance}
+
+
+def _verdicts(outcomes: Outcomes, labels: Table) -> Table:
+    """A row for each observable, PDF, derived quantity and parameter whose truth is known."""
+    groups = defaultdict(list)
+    for row, key in enumerate(zip(labels["quantity"], labels["role"], strict=True)):
+        if np.isfinite(outcomes.truth[row]):
+            groups[key].append(row)
+    rows = []
+    for (quantity, role), columns in groups.items():
+        chosen = outcomes[columns]
+        coverage, error = chosen.coverage()
+        rows.append(
+            {"quantity": quantity, "role": role, "coverage": coverage, "error": error}
+            | {"verdict": chosen.verdict()}
+        )
+    return stack_tables(rows)

@@ -1,0 +1,81 @@
+"""Every method on one data set."""
+
+import time
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from pdfunc.config.schema import Config
+from pdfunc.methods.base import Method
+from pdfunc.model.experiment import Experiment
+from pdfunc.run.encoding import pack_ensemble, unpack_ensemble
+from pdfunc.run.store import Store
+from pdfunc.run.tasks import Result, Task
+from pdfunc.seeds import Streams
+from pdfunc.studies.application import Application, run_piece
+from pdfunc.studies.base import Study
+from pdfunc.studies.outputs import Outcome, status, write_experiment
+
+
+class Fit(Study):
+    def __init__(self, config: Config) -> None:
+        self.config, self.facts = config, {"kind": "fit"}
+        self.problem, self.truth = config.for_fit()
+
+    @cached_property
+    def experiment(self) -> Experiment:
+        return Experiment.prepare(self.problem, Streams(self.config.seed))
+
+    @cached_property
+    def applications(self) -> dict[str, Application]:
+        methods = self.config.methods
+        return {label: Application.of(method, self.experiment) for label, method in methods.items()}
+
+    def plan(self) -> list[Task]:
+        return [
+            Task(
+                _task_name(number, component, part),
+                application.method.seconds(self.problem) / len(pieces),
+                partial(_timed_piece, *piece),
+            )
+            for number, application in enumerate(self.applications.values())
+            for component, pieces in enumerate(application.pieces)
+            for part, piece in enumerate(pieces)
+        ]
+
+    def reduce(self, store: Store) -> dict[str, Any]:
+        outcomes: dict[str, Outcome] = {}
+        methods = {}
+        for number, (label, application) in enumerate(self.applications.items()):
+            results = [
+                [store.arrays(_task_name(number, component, part)) for part in range(len(pieces))]
+                for component, pieces in enumerate(application.pieces)
+            ]
+            seconds = sum(float(result.pop("seconds")) for each in results for result in each)
+            ensemble, band = outcomes[label] = application.finish(
+                [[unpack_ensemble(result) for result in each] for each in results]
+            )
+            methods[label] = {
+                "method": application.method.method,
+                "likelihood": application.method.likelihood.kind,
+                **status(ensemble.problems),
+                "seconds": seconds,
+                "failed": ensemble.failed,
+                "members": len(ensemble.parameters),
+                "chi2": self.experiment.data_chi2(band.mean),
+                "points": len(self.problem.data),
+                **ensemble.summary,
+            }
+        write_experiment(store, self.experiment, self.truth, outcomes)
+        return {"minima": self.experiment.minima.chi2, "methods": methods}
+
+
+def _task_name(method: int, component: int, part: int) -> str:
+    return f"tasks/{method}-{component}-{part}"
+
+
+def _timed_piece(method: Method, experiment: Experiment, part: int) -> Result:
+    start = time.perf_counter()
+    result = pack_ensemble(run_piece(method, experiment, part))
+    return result | {"seconds": np.array(time.perf_counter() - start)}

@@ -1,0 +1,63 @@
+"""Pseudo-experiments: each is fitted exactly as `fit` would fit it, by every method."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pdfunc.arrays import Array
+from pdfunc.ensemble import Ensemble
+from pdfunc.methods.base import Method
+from pdfunc.model.experiment import Experiment
+from pdfunc.model.problem import Problem
+from pdfunc.model.truth import Truth
+from pdfunc.run.encoding import pack_ensemble, pack_json
+from pdfunc.run.tasks import Result
+from pdfunc.seeds import Streams
+from pdfunc.studies.application import Application
+from pdfunc.studies.estimators import member_covariance
+
+
+@dataclass(frozen=True)
+class Trials:
+    problem: Problem
+    truth: Truth
+    methods: Sequence[Method]
+    seed: int
+
+    def experiment(self, trial: int) -> Experiment:
+        streams = Streams(self.seed, trial)
+        return Experiment.prepare(self.truth.trial(self.problem, streams), streams)
+
+    def run(self, trials: range) -> Result:
+        """Arrays named <method number>.<what>. Members are dropped as soon as they are used."""
+        records: list[list[dict[str, Array]]] = [[] for _ in self.methods]
+        covariances: list[Array | float] = [0.0] * len(self.methods)
+        result: Result = {}
+        for trial in trials:
+            experiment = self.experiment(trial)
+            for number, method in enumerate(self.methods):
+                start = time.perf_counter()
+                ensemble, band = Application.of(method, experiment).run()
+                parameters = ensemble.parameter_band()
+                covariances[number] += member_covariance(self.problem, ensemble)
+                records[number].append(
+                    {
+                        "mean": np.r_[band.mean, parameters.mean],
+                        "std": np.r_[band.std, parameters.std],
+                        "problems": pack_json(ensemble.problems),
+                        "failed": np.array(ensemble.failed),
+                        "seconds": np.array(time.perf_counter() - start),
+                    }
+                )
+                if trial == 0:
+                    result |= _first_members(number, ensemble)
+        for number, rows in enumerate(records):
+            result |= {f"{number}.{key}": np.array([row[key] for row in rows]) for key in rows[0]}
+            result[f"{number}.covariance"] = np.array([covariances[number]])
+        return result
+
+
+def _first_members(number: int, ensemble: Ensemble) -> Result:
+    return {f"first {number}.{key}": array for key, array in pack_ensemble(ensemble).items()}
