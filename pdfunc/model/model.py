@@ -7,6 +7,7 @@ import numpy as np
 
 from pdfunc.ensemble import Band, Ensemble
 from pdfunc.model.form import Form
+from pdfunc.model.linear_map import LinearMap
 from pdfunc.model.parameters import Parameters
 from pdfunc.model.quantities import Quantities
 from pdfunc.model.theory import Theory
@@ -37,6 +38,10 @@ class Model:
         """The predictions, then the constraints, with derivatives."""
         rows = graph.concatenate([self.predictions, *self.constraints])
         return Program(rows, len(self.parameters))
+
+    @cached_property
+    def linear_map(self) -> LinearMap | None:
+        return LinearMap.find(self.predictions, self.constraints, self.program)
 
     @cached_property
     def evaluate(self) -> Program:

@@ -1,17 +1,20 @@
 """The one sum of squares that every method minimises or samples."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from pdfunc.arrays import Array
+from pdfunc.model.linear_map import LinearMap
 from pdfunc.model.parameters import Parameters
 from pdfunc.model.problem import Problem
 from pdfunc.numerics.least_squares import Solutions, solve
 from pdfunc.numerics.program import Program
 from pdfunc.numerics.whitening import WhitenedTape, Whitener
+
+_FITS_WORTH_COMPRESSING = 4
 
 
 @dataclass(frozen=True)
@@ -28,16 +31,18 @@ class Objective:
     observed: Array
     points: int
     log_normalisation: float
+    linear_map: LinearMap | None = None
 
     @classmethod
     def gaussian(cls, problem: Problem, covariance: Whitener) -> "Objective":
-        return cls.of(
+        objective = cls.of(
             problem.parameters,
             problem.model.program,
             problem.data.values,
             covariance,
             covariance.log_normalisation,
         )
+        return replace(objective, linear_map=problem.model.linear_map)
 
     @classmethod
     def of(
@@ -93,5 +98,56 @@ class Objective:
         if noise is not None:
             targets = np.repeat(targets, len(noise), axis=0)
             targets[:, : noise.shape[1]] += noise
+        fitted, outside = self, 0.0
+        if options.get("training") is not None:
+            fitted = self._absorbed  # compressed rows must never be split
+        elif self.linear_map and max(len(starts), len(targets)) >= _FITS_WORTH_COMPRESSING:
+            fitted, (targets, outside) = self.compressed, self._compress(targets)
         bounds = self.parameters.lower, self.parameters.upper
-        return solve(self.tape(), targets, starts, *bounds, **options)
+        solutions = solve(fitted.tape(), targets, starts, *bounds, **options)
+        return solutions._replace(chi2=solutions.chi2 + outside)
+
+    @cached_property
+    def compressed(self) -> "Objective":
+        """The same log likelihood in as few rows as possible.
+
+        Its chi2 is smaller by a constant, which `log_normalisation` makes up for.
+        """
+        if self.linear_map is None:
+            return self
+        targets, outside = self._compress(self.target[None])
+        return self._with_table(self._factors[1], targets[0], float(outside[0]))
+
+    @cached_property
+    def _absorbed(self) -> "Objective":
+        """The same rows, with the whitening multiplied into a linear theory's table."""
+        return self._with_table(self._whitened_table, self.target, 0) if self.linear_map else self
+
+    @cached_property
+    def _whitened_table(self) -> Array:
+        assert self.linear_map is not None
+        rows = np.pad(self.linear_map.table.T, [(0, 0), (0, self.program.size - self.points)])
+        return self.whitener.whiten(rows)[:, : self.points].T
+
+    @cached_property
+    def _factors(self) -> tuple[Array, Array]:
+        return np.linalg.qr(self._whitened_table)
+
+    def _compress(self, targets: Array) -> tuple[Array, Array]:
+        """The targets within the table's reach, and the chi2 that lies outside it."""
+        data, constraints = np.split(targets, [self.points], axis=1)
+        inside = data @ self._factors[0]
+        outside = np.einsum("ij,ij->i", data, data) - np.einsum("ij,ij->i", inside, inside)
+        return np.hstack([inside, constraints]), outside
+
+    def _with_table(self, table: Array, target: Array, outside: float) -> "Objective":
+        assert self.linear_map is not None
+        errors = np.r_[np.ones(len(table)), self.whitener.errors[self.points :]]
+        return Objective(
+            self.parameters,
+            self.linear_map.with_table(table),
+            Whitener.of(errors),
+            target * errors,
+            len(table),
+            self.log_normalisation - outside / 2,
+        )

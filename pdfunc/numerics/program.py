@@ -1,6 +1,8 @@
 """Compile a graph to a tape: generated loops for its elementwise parts, joined by linear maps."""
 
 from collections import defaultdict
+from collections.abc import Sequence
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -137,7 +139,7 @@ class _Assembler:
                 integers = self.keep_integers(rows, matrix.indptr, matrix.indices)
             source, offset = (
                 self.layout.columns[argument],
-                self.keep_constants((node, term), entries),
+                self.keep_constants((node.digest, term), entries),
             )
             steps.append(
                 Step(kind, count, integers, len(rows), target, source, argument.size, offset)
@@ -159,8 +161,20 @@ class Program:
         np.concatenate(assembler.constants, out=self._constants)
         self._work_shape = (1 + parameter_count * derivatives, layout.width)
         self._source = str(assembler.module)
+        self._matrix_offsets = {
+            key: offset for key, offset in assembler.constant_offsets.items() if type(key) is tuple
+        }
         self.operations = int(self._work_shape[0] * layout.width + assembler.constant_count)
         """A rough count, for planning."""
+
+    def with_matrices(self, node: Node, matrices: Sequence[Array]) -> "Program":
+        """A copy in which a dense linear node has other matrices of the same shapes."""
+        program = copy(self)
+        program._constants = pad_columns(self._constants[None])[0]
+        for term, matrix in enumerate(matrices):
+            entries = pad_columns(matrix.T).ravel()
+            program._constants[self._matrix_offsets[node.digest, term] :][: len(entries)] = entries
+        return program
 
     def tape(self) -> Tape:
         """The program for compiled callers, with a workspace of its own."""
