@@ -6,49 +6,21 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
+from pdfunc.config.sets import AnySet, Cuts, SetConfig
 from pdfunc.config.simulated import EventsConfig, ToyConfig
 from pdfunc.errors import InputError, suggest, under
-from pdfunc.formats.tables import read_table
 from pdfunc.model.data import Data
 from pdfunc.model.expressions import Expression
-from pdfunc.options import InputPath, Options
-
-
-def _is_condition(text: str) -> str:
-    Expression.parse(text, condition=True)
-    return text
-
-
-Cuts = Annotated[
-    list[Annotated[str, AfterValidator(_is_condition)]],
-    BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
-]
-
-
-class SetConfig(Options):
-    path: InputPath
-    name: str | None = None
-    """Replaces the data set labels of the file."""
-    observable: str | None = None
-    """For a table without that column."""
-    cuts: Cuts = []
-
-    def read(self, observables: Collection[str], kinematics: Collection[str]) -> Data:
-        data = read_table(self.path, observables, kinematics, self.observable)
-        return data if self.name is None else replace(data, datasets=np.full(len(data), self.name))
-
-
-def _as_mapping(given: Any) -> Any:
-    return {"path": given} if isinstance(given, str | Path) else given
+from pdfunc.options import Options
 
 
 class DataConfig(Options):
     toy: ToyConfig | None = None
     events: EventsConfig | None = None
     sets: Annotated[
-        list[Annotated[SetConfig, BeforeValidator(_as_mapping)]] | None,
+        list[AnySet] | None,
         BeforeValidator(lambda given: [given] if isinstance(given, str | Path) else given),
         Field(min_length=1),
     ] = None
@@ -77,20 +49,28 @@ class DataConfig(Options):
     def simulation(self) -> ToyConfig | EventsConfig | None:
         return self.toy or self.events
 
-    def load(self, observables: list[str], kinematics: Collection[str]) -> Data:
-        """The points that pass the cuts. Simulated ones have no values or errors yet."""
+    def load(self, observables: list[str] | None, kinematics: Collection[str]) -> Data:
+        """The points that pass the cuts. Simulated ones have no values or errors yet.
+
+        `observables=None` accepts any label. Measured points have the columns `row`, their index
+        in the source before cuts, and `rows`, the length of that source.
+        """
         if self.simulation is None:
             return self._measured(observables, kinematics)
         measured = self.simulation.observables or observables
+        if not measured:
+            raise InputError(
+                "list the `observables` to simulate", ("toy" if self.toy else "events",)
+            )
         for name in measured:
-            if name not in observables:
+            if observables is not None and name not in observables:
                 message = f"the model has no observable '{name}'; {suggest(name, observables)}"
                 raise InputError(message, ("toy" if self.toy else "events", "observables"))
         if self.events and self.cuts:
             raise InputError("events take no cuts; set their `x` range", ("cuts",))
         return _refuse_empty(_cut(self.simulation.layout(measured), self.cuts))
 
-    def _measured(self, observables: list[str], kinematics: Collection[str]) -> Data:
+    def _measured(self, observables: list[str] | None, kinematics: Collection[str]) -> Data:
         parts = []
         entries = self.sets or []
         shared = {name.lower() for name in self.shared}
@@ -99,8 +79,11 @@ class DataConfig(Options):
                 if entry in entries[:index]:
                     raise InputError("is listed twice, which would count its points twice")
                 in_cuts = [name for cut in _parsed(self.cuts + entry.cuts) for name in cut.names]
-                part = _cut(entry.read(observables, [*kinematics, *in_cuts]), entry.cuts)
-            names = [s if s in shared else f"{s} (set {index + 1})" for s in part.sources]
+                part, declared = entry.read([*kinematics, *in_cuts])
+                part = _cut(_labelled(part, entry, observables), entry.cuts)
+            names = [
+                s if s in shared | declared else f"{s} (set {index + 1})" for s in part.sources
+            ]
             parts.append(_cut(replace(part, sources=tuple(names)), self.cuts))
         data = Data.join(parts)
         for name in self.shared:
@@ -110,6 +93,32 @@ class DataConfig(Options):
                     f"no set has a source '{name}'; {suggest(name, known)}", ("shared",)
                 )
         return _refuse_empty(data)
+
+
+def _labelled(data: Data, entry: SetConfig, known: list[str] | None) -> Data:
+    count = len(data)
+    labels = data.observables if entry.observable is None else np.full(count, entry.observable)
+    given, places = np.unique(labels, return_inverse=True)
+    return replace(
+        data,
+        kinematics=data.kinematics
+        | {"row": np.arange(count, dtype=float), "rows": np.full(count, float(count))},
+        datasets=data.datasets if entry.name is None else np.full(count, entry.name),
+        observables=np.array([_observable(label, known) for label in given.tolist()])[places],
+    )
+
+
+def _observable(label: str, known: list[str] | None) -> str:
+    if not label and known and len(known) == 1:
+        return known[0]
+    if not label:
+        raise InputError("has no column 'observable'; add one, or give this set an `observable`")
+    if known is None or label in known:
+        return label
+    matches = [name for name in known if name.lower() == label.lower()]
+    if len(matches) != 1:
+        raise InputError(f"the model has no observable '{label}'; {suggest(label, known)}")
+    return matches[0]
 
 
 def _parsed(cuts: list[str]) -> list[Expression]:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from pdfunc.arrays import Array
-from pdfunc.errors import InputError, suggest
+from pdfunc.errors import InputError
 from pdfunc.model.data import Data
 
 
@@ -65,13 +65,8 @@ class _Columns:
         return np.where(is_share, 0, values), np.where(is_share, values / 100, 0)
 
 
-def read_table(
-    path: Path, observables: Collection[str], kinematics: Collection[str], observable: str | None
-) -> Data:
-    """Read the points, with those of the `kinematics` columns that the table has.
-
-    `observable` stands in for a missing column of that name.
-    """
+def read_table(path: Path, kinematics: Collection[str]) -> Data:
+    """Read the points, with those of the `kinematics` columns that the table has."""
     table = _Columns(path)
     count = len(table.lines)
     errors, shares = table.errors(table.require("error"))
@@ -94,7 +89,9 @@ def read_table(
         values=table.numbers(table.require("value")),
         kinematics={name: table.numbers(header) for name, header in found.items() if header},
         datasets=table.labels(dataset) if dataset else np.full(count, path.stem),
-        observables=_observables(table, observables, observable),
+        observables=table.labels(label)
+        if (label := table.find("observable"))
+        else np.full(count, ""),
         errors=errors,
         prediction_errors=shares,
         value_errors=np.zeros(count),
@@ -102,21 +99,3 @@ def read_table(
         additive=additive,
         multiplicative=multiplicative,
     )
-
-
-def _observables(table: _Columns, known: Collection[str], default: str | None) -> Array:
-    if default is None and len(known) == 1:
-        (default,) = known
-    if default is not None and not table.find("observable"):
-        labels = np.full(len(table.lines), default)
-    else:
-        labels = table.labels(table.require("observable"))
-    spelling = {name.lower(): name for name in known} | {name: name for name in known}
-    names = [spelling.get(label, spelling.get(label.lower())) for label in labels.tolist()]
-    if None in names:
-        row = names.index(None)
-        raise InputError(
-            f"{table.path}:{table.lines[row]}: the model has no observable '{labels[row]}'; "
-            + suggest(labels[row], known)
-        )
-    return np.array(names)
