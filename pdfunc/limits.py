@@ -1,7 +1,17 @@
-"""The largest inputs accepted. Each is far above real use; docs/config.md lists them."""
+"""The largest inputs accepted. Each is far above real use; docs/running.md lists them."""
 
+CONFIG_BYTES = 1_000_000
+CONFIG_DEPTH = 30
+CONFIG_ENTRIES = 100_000
+"""With every alias written out."""
 EXPRESSION_CHARACTERS = 10_000
 PARAMETERS = 200
 POINTS = 1_000_000
+SOURCES = 10_000
+TABLE_BYTES = 1_000_000_000
 SWEEP_COMBINATIONS = 1_000
 EVENTS = 10_000_000
+TRIALS = 1_000_000
+COUNT = 10_000_000
+"""Any other count in a config: replicas, draws, epochs, starts, live points."""
+WORKERS = 1_024

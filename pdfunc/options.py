@@ -1,5 +1,6 @@
 """The base of every validated block of the config, and the field types that blocks share."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -16,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 
+from pdfunc import limits
 from pdfunc.errors import InputError, suggest
 
 
@@ -37,8 +39,18 @@ class Options(BaseModel):
             return {}
         for key in given if isinstance(given, dict) else ():
             if key not in cls.model_fields:
-                raise InputError(f"unknown key; {suggest(key, cls.model_fields)}", (key,))
+                cure = _slip(str(key)) if given[key] is None else None
+                raise InputError(f"unknown key; {cure or suggest(key, cls.model_fields)}", (key,))
         return given
+
+
+def _slip(key: str) -> str | None:
+    """Inside { }, YAML reads some slips as a key without a value."""
+    if key[:1].isdecimal():
+        return "write decimals with a point, and no comma between thousands"
+    if ":" in key or "=" in key:
+        return "write key: value, with a space after the colon"
+    return None
 
 
 Chosen = TypeVar("Chosen")
@@ -64,9 +76,14 @@ def _ordered(interval: tuple[float, float]) -> tuple[float, float]:
 
 
 def _resolve(path: Path, info: ValidationInfo) -> Path:
-    resolved = Path((info.context or {}).get("directory", "")) / path.expanduser()
-    if not resolved.exists():
-        raise InputError(f"no such file: {resolved} (paths are relative to the config file)")
+    context = info.context or {}
+    directory = Path(context.get("directory", ""))
+    resolved = directory / os.path.expanduser(path)  # noqa: PTH111 (pathlib's raises on ~typo)
+    if context.get("confined") and not resolved.resolve().is_relative_to(directory.resolve()):
+        raise InputError(f"{path} lies outside the run directory, so it is not read")
+    if not (os.path.isfile(resolved) or os.path.isdir(resolved)):  # noqa: PTH112, PTH113
+        hint = "write / between folders" if "\\" in str(path) else "paths start at the config file"
+        raise InputError(f"no such file: {resolved} ({hint})")
     return resolved.absolute()
 
 
@@ -78,7 +95,7 @@ def _store(path: Path, info: SerializationInfo) -> str:
 _NOT_BOOLEAN = BeforeValidator(_refuse_boolean)
 Number = Annotated[float, _NOT_BOOLEAN]
 Positive = Annotated[float, Field(gt=0), _NOT_BOOLEAN]
-Count = Annotated[int, Field(gt=0), _NOT_BOOLEAN]
+Count = Annotated[int, Field(gt=0, le=limits.COUNT), _NOT_BOOLEAN]
 Share = Annotated[float, Field(gt=0, le=1), _NOT_BOOLEAN]
 Interval = Annotated[tuple[Number, Number], AfterValidator(_ordered)]
 Bound = Annotated[float, Field(allow_inf_nan=True), _NOT_BOOLEAN]

@@ -25,6 +25,13 @@ class Source:
     """What relative paths start from."""
     file: Path | None = None
     lines: Mapping[Key, int] = field(default_factory=dict)
+    confined: bool = False
+    """Whether its paths must stay below `directory`, as those of a stored run must."""
+
+    @property
+    def context(self) -> dict[str, Any]:
+        """What the validators of paths need."""
+        return {"directory": self.directory, "confined": self.confined}
 
     @classmethod
     def of(cls, config: ConfigLike) -> "Source":
