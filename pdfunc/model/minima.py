@@ -21,6 +21,8 @@ class Minima:
     converged: Array
     hits: Array
     """How many starts ended in each."""
+    resolution: float = _EQUAL_CHI2
+    """Values of chi2 closer than this are equal."""
 
     @property
     def best(self) -> Array:
@@ -29,7 +31,7 @@ class Minima:
     def rivals(self, within: float) -> Array:
         """Other minima less than `within` above the best. Its mirror images do not count."""
         excess = self.chi2 - self.chi2[0]
-        is_new = np.abs(np.diff(self.chi2, prepend=self.chi2[0])) > _EQUAL_CHI2
+        is_new = np.abs(np.diff(self.chi2, prepend=self.chi2[0])) > self.resolution
         return np.asarray(self.parameters[is_new & (excess < within) & self.converged])
 
     def table(self, names: tuple[str, ...]) -> Table:
@@ -55,13 +57,15 @@ def search(
     # The fit from the first guess is always finished, since it settles ties.
     candidates = rough.parameters[[0, *leaders]]
     fine = objective.minimise(candidates, max_evaluations=5000)
+    # With errors near the last digit of the data, rounding shows in chi2.
+    resolution = _EQUAL_CHI2 + 2e-15 * float(np.linalg.norm(objective.target))
     with np.errstate(invalid="ignore"):
-        is_tied = fine.chi2 - fine.chi2.min() < _EQUAL_CHI2
+        is_tied = fine.chi2 - fine.chi2.min() < resolution
     distance = np.abs(fine.parameters - guess) / (np.abs(fine.parameters) + np.abs(guess) + 1e-300)
     preference = np.r_[0, distance[1:].sum(axis=1)] + len(guess) * ~fine.converged
     rank = np.where(is_tied, preference - 3 * len(guess), fine.chi2)
     order, hits = _group(objective, fine.parameters, rank, np.r_[0, hits], fine.chi2)
-    return Minima(fine.parameters[order], fine.chi2[order], fine.converged[order], hits)
+    return Minima(fine.parameters[order], fine.chi2[order], fine.converged[order], hits, resolution)
 
 
 def _group(
