@@ -87,7 +87,6 @@ class StoredRun:
         return pd.read_csv(
             self.path / "tables" / f"{name}.csv",
             converters=dict.fromkeys(_TEXT_COLUMNS, from_cell),
-            float_precision="round_trip",
         )
 
     def has_arrays(self, name: str) -> bool:
