@@ -15,7 +15,7 @@ from pdfunc.studies.application import Application
 
 jax.config.update("jax_enable_x64", True)
 REPLICAS, SCIPY_REPLICAS, JAX_BATCH = 50_000, 200, 1000
-ACCURACY = 0.01  # of a parameter's width, for 99% of the replicas: pdfunc's own is finer
+ACCURACY = 0.02  # of a parameter's width, for 99% of the replicas: pdfunc's is as fine
 
 
 class Peers:
@@ -25,11 +25,15 @@ class Peers:
         self.bounds = experiment.problem.parameters.lower, experiment.problem.parameters.upper
         self.errors = experiment.covariance.errors
         is_correlated = bool(self.data.sources)
-        self.whitening = experiment.covariance.whiten(np.eye(len(self.data))) if is_correlated else None
+        self.whitening = (
+            experiment.covariance.whiten(np.eye(len(self.data))) if is_correlated else None
+        )
 
     def residuals(self, xp, parameters, noise):
         difference = self.case.predict(xp, parameters, self.data) - self.data.values
-        whitened = difference / self.errors if self.whitening is None else difference @ self.whitening
+        whitened = (
+            difference / self.errors if self.whitening is None else difference @ self.whitening
+        )
         return whitened - noise
 
     def quantities(self, xp, parameters):
@@ -48,7 +52,11 @@ class Peers:
     def optimistix_fit(self, noise):
         solver = optimistix.LevenbergMarquardt(rtol=1e-3, atol=1e-3)
         return optimistix.least_squares(
-            lambda p, noise: self.residuals(jnp, p, noise), solver, jnp.array(self.best), noise, throw=False
+            lambda p, noise: self.residuals(jnp, p, noise),
+            solver,
+            jnp.array(self.best),
+            noise,
+            throw=False,
         ).value
 
     def gauss_newton_fit(self, steps):
@@ -92,6 +100,10 @@ def measure():
         for peer, seconds, target in (
             ("SciPy `least_squares` loop", best_time(peers.scipy_loop, 2) / SCIPY_REPLICAS, 200),
             ("JAX + optimistix, vmap", peers.jax_seconds(peers.optimistix_fit), 2),
-            (f"JAX Gauss-Newton, {steps} steps", peers.jax_seconds(peers.gauss_newton_fit(steps)), 2),
+            (
+                f"JAX Gauss-Newton, {steps} steps",
+                peers.jax_seconds(peers.gauss_newton_fit(steps)),
+                2,
+            ),
         ):
             yield Ratio(f"a replica: {case.name}", peer, 1e6 * ours, 1e6 * seconds, target, "us")

@@ -54,7 +54,9 @@ def talk_pdfs(xp, p, x):
 
 
 def toy(points):
-    return Case(f"toy, {points} points", {"data": {"toy": {"points": points}}}, toy_pdfs, toy_predict)
+    return Case(
+        f"toy, {points} points", {"data": {"toy": {"points": points}}}, toy_pdfs, toy_predict
+    )
 
 
 BCDMS = Case("BCDMS", CONFIGS / "bcdms.yaml", bcdms_pdfs, bcdms_predict)

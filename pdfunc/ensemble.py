@@ -65,9 +65,11 @@ class Ensemble:
             origin = function(members[[self.weights.argmax()]])[0]
             first, second = np.zeros((2, len(origin)))
             chunk = max(1, _CELLS_PER_CHUNK // max(1, len(origin)))
+            buffer = np.empty((min(chunk, len(members)), len(origin)))
             for start in range(0, len(members), chunk):
                 weights = self.weights[start : start + chunk]
-                shifted = function(members[start : start + chunk]) - origin
+                shifted = buffer[: len(weights)]
+                np.subtract(function(members[start : start + chunk]), origin, out=shifted)
                 first += weights @ shifted
                 second += weights @ np.square(shifted, out=shifted)
             variance = (second - first**2) / (1 - self.weights @ self.weights)

@@ -64,7 +64,7 @@ class Config(ProblemConfig, _Identity):
     @classmethod
     def of(cls, source: Source) -> "Config":
         with source.locating_errors():
-            return cls.model_validate(source.content, context={"directory": source.directory})
+            return cls.model_validate(source.content, context=source.context)
 
     def for_fit(self) -> tuple[Problem, Truth | None]:
         """The problem with its measured or simulated values, and the truth if one is given."""

@@ -26,7 +26,7 @@ _PART_SECONDS = 0.25
 class Replicas(Method):
     replicas: Annotated[Count, Field(ge=2)] = 1000
     partition_fraction: Share = 1.0
-    restarts: Annotated[int, Field(ge=0)] = 0
+    restarts: Annotated[int, Field(ge=0, le=1000)] = 0
     """Random starts for each replica, besides the best fit and its rival minima."""
 
     resamples: ClassVar[bool] = True

@@ -94,17 +94,16 @@ class Objective:
 
     def minimise(self, starts: Array, noise: Array | None = None, **options: Any) -> Solutions:
         """One fit for each start; `noise[fit, measurement]` is added to the whitened data."""
-        targets = self.target[None]
-        if noise is not None:
-            targets = np.repeat(targets, len(noise), axis=0)
-            targets[:, : noise.shape[1]] += noise
-        fitted, outside = self, 0.0
+        fitted, targets, outside = self, self.target[None], np.zeros(1)
+        count = len(starts) if noise is None else len(noise)
         if options.get("training") is not None:
             fitted = self._absorbed  # compressed rows must never be split
-        elif self.linear_map and max(len(starts), len(targets)) >= _FITS_WORTH_COMPRESSING:
-            fitted, (targets, outside) = self.compressed, self._compress(targets)
+        elif self.linear_map and count >= _FITS_WORTH_COMPRESSING:
+            if noise is not None:
+                targets = targets + np.pad(noise, [(0, 0), (0, targets.size - noise.shape[1])])
+            fitted, (targets, outside), noise = self.compressed, self._compress(targets), None
         bounds = self.parameters.lower, self.parameters.upper
-        solutions = solve(fitted.tape(), targets, starts, *bounds, **options)
+        solutions = solve(fitted.tape(), targets, starts, *bounds, noise=noise, **options)
         return solutions._replace(chi2=solutions.chi2 + outside)
 
     @cached_property

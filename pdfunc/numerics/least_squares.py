@@ -43,6 +43,8 @@ class _Scratch(NamedTuple):
     vectors: Array
     shared_rows: Array
     shared_values: Array
+    goal: Array
+    """Row 0 is the target of the fit in hand, and row 1 its training mask."""
 
 
 def solve(
@@ -52,6 +54,7 @@ def solve(
     lower: Array,
     upper: Array,
     *,
+    noise: Array | None = None,
     training: Array | None = None,
     tolerance: float = 1e-12,
     damping: float = 1e-3,
@@ -59,26 +62,24 @@ def solve(
 ) -> Solutions:
     """Minimise |whitened values - target|^2 for each row of `targets` and `starts`.
 
-    Either may have one row that all fits share. A fit stops when a Gauss-Newton step promises
-    less than `tolerance` in chi2. With `training[fit, row]`, the other rows validate: the
-    parameters returned are those of the iterate with the lowest validation chi2.
+    Either may have one row that all fits share. `noise[fit]` is added to the first entries of
+    the target. A fit stops when a Gauss-Newton step promises less than `tolerance` in chi2. With
+    `training[fit, row]`, the other rows validate: the parameters returned are those of the
+    iterate with the lowest validation chi2.
     """
-    count, size = max(len(targets), len(starts)), len(lower)
+    noise = np.zeros((1, 0)) if noise is None else noise
+    count, size = max(len(targets), len(starts), len(noise)), len(lower)
     rows, width = system.rows.shape
-
-    def to_width(matrix: Array) -> Array:
-        wide = np.zeros((len(matrix), width))
-        wide[:, : matrix.shape[1]] = matrix
-        return wide
 
     result = Solutions(
         np.empty((count, size)), np.empty(count), np.empty(count, bool), np.empty(count, np.int64)
     )
     _solve_all(
         system,
-        to_width(targets),
+        np.ascontiguousarray(targets, dtype=float),
+        np.ascontiguousarray(noise, dtype=float),
         np.ascontiguousarray(np.clip(starts, lower, upper), dtype=float),
-        np.zeros((0, width)) if training is None else to_width(training),
+        np.zeros((0, 0), bool) if training is None else np.ascontiguousarray(training, dtype=bool),
         _Settings(lower, upper, float(tolerance), max(damping, _LEAST_DAMPING), max_evaluations),
         _Scratch(
             np.zeros((rows, rows)),
@@ -87,6 +88,7 @@ def solve(
             np.zeros((5, size)),
             aligned_zeros(rows, width),
             aligned_zeros(1, width),
+            aligned_zeros(2, width),
         ),
         result,
     )
@@ -97,6 +99,7 @@ def solve(
 def _solve_all(
     system: WhitenedTape,
     targets: Array,
+    noise: Array,
     starts: Array,
     training: Array,
     settings: _Settings,
@@ -108,7 +111,7 @@ def _solve_all(
     scale, free = scratch.vectors[3], scratch.vectors[4]
     size = len(point)
     for fit in range(len(result.chi2)):
-        target = min(fit, len(targets) - 1)
+        _set_goal(targets, noise, training, fit, scratch.goal)
         normal, trial_normal = scratch.normal, scratch.trial_normal
         kept = result.parameters[fit]
         for p in range(size):
@@ -127,7 +130,7 @@ def _solve_all(
                     _copy(system.rows, values)
             else:
                 run_whitened(system, trial, np.True_)
-            validation = _subtract(values, targets, target, training, fit, rows)
+            validation = _subtract(values, scratch.goal, len(training) > 0, rows)
             row_products(rows, len(rows), rows, trial_normal, np.True_)
             evaluations += 1
 
@@ -190,20 +193,29 @@ def _copy(source: Array, out: Array) -> None:
 
 
 @kernel
-def _subtract(
-    values: Array, targets: Array, target: int, training: Array, fit: int, rows: Array
-) -> float:
+def _set_goal(targets: Array, noise: Array, training: Array, fit: int, goal: Array) -> None:
+    target, own_noise = targets[min(fit, len(targets) - 1)], noise[min(fit, len(noise) - 1)]
+    for i in range(len(target)):
+        goal[0, i] = target[i]
+    for i in range(len(own_noise)):
+        goal[0, i] += own_noise[i]
+    for i in range(training.shape[1]):
+        goal[1, i] = training[fit, i]
+
+
+@kernel
+def _subtract(values: Array, goal: Array, validates: bool, rows: Array) -> float:
     """Put the residuals in rows[0], blank the validation columns and return their chi2."""
     validation = broadcast(0.0)
     for block in range(rows.shape[1] // LANES):
         k = block * LANES
-        residual = load(values, 0, k) - load(targets, target, k)
+        residual = load(values, 0, k) - load(goal, 0, k)
         store(rows, 0, k, residual)
-        if len(training):
-            held_out = residual - residual * load(training, fit, k)
+        if validates:
+            held_out = residual - residual * load(goal, 1, k)
             validation = multiply_add(held_out, held_out, validation)
-    if len(training):
-        scale_columns(rows, len(rows), training, fit, rows)
+    if validates:
+        scale_columns(rows, len(rows), goal, np.intp(1), rows)
     return float(total(validation))
 
 
