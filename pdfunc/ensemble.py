@@ -1,7 +1,7 @@
 """What every method returns: members, and the rule that combines them into a band."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -48,6 +48,33 @@ class Ensemble:
         weights = np.ones(len(parameters)) if weights is None else weights
         return cls("samples", parameters, names, weights=weights / (weights.sum() or 1), **rest)
 
+    @property
+    def members(self) -> Array:
+        """What a member is: its parameters or, without any, its values."""
+        return self.parameters if self.values is None else self.values
+
+    @property
+    def widening(self) -> float:
+        """The calibration factor that every width from this ensemble is multiplied by."""
+        return float(self.summary.get("calibration_factor", 1.0))
+
+    def calibrated(self, values: Array) -> Array:
+        """values[member, quantity], moved so that their own spread includes `widening`."""
+        centre = values[0] if self.weights is None else self.weights @ values
+        return values if self.widening == 1 else centre + self.widening * (values - centre)
+
+    def thinned(self, count: int) -> "Ensemble":
+        """At most `count` samples of equal weight, by systematic resampling."""
+        if self.weights is None or len(self.weights) <= count:
+            return self
+        chosen = np.searchsorted(self.weights.cumsum(), (np.arange(count) + 0.5) / count)
+        return replace(
+            self,
+            parameters=self.parameters[chosen],
+            values=None if self.values is None else self.values[chosen],
+            weights=np.full(count, 1 / count),
+        )
+
     def band(self, members: Array, function: Callable[[Array], Array] = np.asarray) -> Band:
         """Apply `function` to the rows of `members`, one row a member, then combine them.
 
@@ -73,16 +100,16 @@ class Ensemble:
                 first += weights @ shifted
                 second += weights @ np.square(shifted, out=shifted)
             variance = (second - first**2) / (1 - self.weights @ self.weights)
-            return Band(origin + first, np.sqrt(np.maximum(variance, 0)))
+            return Band(origin + first, self.widening * np.sqrt(np.maximum(variance, 0)))
 
     def deviations(self, values: Array) -> Array:
         """Rows D such that D.T @ D is the covariance of `values[member, quantity]`."""
         if self.kind == "eigenvectors":
             assert self.scale is not None
-            return self.scale[:, None] * (values[1::2] - values[2::2]) / 2
+            return self.widening * self.scale[:, None] * (values[1::2] - values[2::2]) / 2
         assert self.weights is not None
         shares = self.weights / (1 - self.weights @ self.weights)
-        return np.sqrt(shares)[:, None] * (values - self.weights @ values)
+        return self.widening * np.sqrt(shares)[:, None] * (values - self.weights @ values)
 
     def parameter_band(self) -> Band:
         return self.band(self.parameters)

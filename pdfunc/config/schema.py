@@ -1,13 +1,22 @@
 """The whole config, validated."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SerializeAsAny,
+    ValidationInfo,
+    model_validator,
+)
 
 from pdfunc.config.closure import ClosureConfig, true_values
 from pdfunc.config.model import TOY_MODEL
 from pdfunc.config.problem import ProblemConfig
+from pdfunc.config.scans import ScansConfig
 from pdfunc.config.source import Source
 from pdfunc.errors import InputError, under
 from pdfunc.methods import method_class
@@ -17,7 +26,7 @@ from pdfunc.model.likelihoods import AnyLikelihood
 from pdfunc.model.likelihoods.base import Likelihood
 from pdfunc.model.problem import Problem
 from pdfunc.model.truth import Truth
-from pdfunc.options import Options
+from pdfunc.options import InputPath, Options, choose
 from pdfunc.seeds import Streams
 
 
@@ -38,6 +47,10 @@ def _name_methods_by_label(given: Any) -> Any:
     }
 
 
+def _calibration_file(path: Path) -> Path:
+    return path / "calibration.json" if path.is_dir() else path
+
+
 class _Identity(Options):
     name: str = "toy"
     seed: Annotated[int, Field(ge=0)] = 1
@@ -51,15 +64,27 @@ class Config(ProblemConfig, _Identity):
         BeforeValidator(_name_methods_by_label),
         Field(min_length=1),
     ]
+    reference: str | None = None
+    """The method that the others are compared with; by default the first."""
+    scans: ScansConfig | None = None
+    calibration: Annotated[InputPath, AfterValidator(_calibration_file)] | None = None
+    """A coverage run whose factors `fit` applies."""
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
 
     @model_validator(mode="after")
-    def _labels_differ(self) -> "Config":
+    def _labels_are_sound(self) -> "Config":
         if len({label.casefold() for label in self.methods}) < len(self.methods):
             raise InputError(
                 "labels name files, so they must differ by more than case", ("methods",)
             )
+        if self.reference is not None:
+            with under("reference"):
+                choose(self.methods, self.reference, "method label")
         return self
+
+    @property
+    def reference_label(self) -> str:
+        return self.reference or next(iter(self.methods))
 
     @classmethod
     def of(cls, source: Source) -> "Config":
@@ -100,6 +125,9 @@ class Config(ProblemConfig, _Identity):
         for label, method in self.methods.items():
             with under("methods", label):
                 method.check(problem)
+        if self.scans is not None:
+            with under("scans"):
+                self.scans.check(problem)
         return problem
 
 

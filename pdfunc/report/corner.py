@@ -89,7 +89,7 @@ def _draw_density(
         precision = np.linalg.pinv(deviations.T @ deviations)
         density = np.exp(-((offsets @ precision) * offsets).sum(axis=-1) / 2)
     else:
-        counts = np.histogramdd(members, edges, weights=ensemble.weights)[0]
+        counts = np.histogramdd(ensemble.calibrated(members), edges, weights=ensemble.weights)[0]
         # Smooth by a share of the narrowest width, so that contours hardly grow.
         steps = np.diff(limits).ravel() / _BINS
         narrowest = np.linalg.svd(ensemble.deviations(members) / steps, compute_uv=False)[-1]

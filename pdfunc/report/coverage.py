@@ -48,10 +48,15 @@ def coverage_section(runs: Sequence[StoredRun]) -> Iterator[Plot | TextTable]:
             row["quantity"],
             with_error(row["coverage"], row["error"], 100),
             row["verdict"],
+            with_error(row["calibrated_coverage"], row["calibrated_error"], 100),
         ]
         for row in run.table("verdicts").to_dict("records")
     ]
-    yield TextTable("Each quantity", ["method", "quantity", "coverage %", "bands are"], rows)
+    yield TextTable(
+        "Each quantity",
+        ["method", "quantity", "coverage %", "bands are", "once calibrated, %"],
+        rows,
+    )
 
 
 def _estimator_table(run: StoredRun) -> TextTable:

@@ -79,7 +79,7 @@ def _results_table(
         names + ["" if result.get(key) is None else _COLUMNS[key][1](result) for key in keys]
         for names, result in results
     ]
-    note = "Width is relative to the first method's." if "width_ratio" in keys else ""
+    note = "Width is relative to the reference method's." if "width_ratio" in keys else ""
     return TextTable(title, first + [_COLUMNS[key][0] for key in keys], rows, note)
 
 
@@ -95,6 +95,20 @@ def _parameter_table(run: StoredRun) -> TextTable:
     return TextTable(
         "Parameters", ["", *(column or "truth" for column in columns)], body[:_MOST_ROWS]
     )
+
+
+def _comparison_table(compared: dict[str, Result]) -> TextTable:
+    rows = [
+        [label]
+        + [
+            f"{_measured(key)(result)} ({result[f'{key}_in']})" if key in result else ""
+            for key in ("shift", "width_ratio")
+        ]
+        + [result["verdict"]]
+        for label, result in compared.items()
+    ]
+    title = f"Largest differences from {next(iter(compared.values()))['reference']}"
+    return TextTable(title, ["method", "shift / sigma", "width ratio", "difference"], rows)
 
 
 def overview(run: StoredRun) -> Iterator[TextTable]:
@@ -113,6 +127,8 @@ def overview(run: StoredRun) -> Iterator[TextTable]:
     yield _results_table(title, ["method"], [([k], v) for k, v in summary["methods"].items()])
     if run.kind == "fit" and read_rows(run, "parameters"):
         yield _parameter_table(run)
+    if compared := {k: v["comparison"] for k, v in summary["methods"].items() if "comparison" in v}:
+        yield _comparison_table(compared)
 
 
 def remarks(run: StoredRun) -> Iterator[str]:

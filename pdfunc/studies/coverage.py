@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from pdfunc.arrays import Table, stack_tables
+from pdfunc.arrays import Array, Table, stack_tables
 from pdfunc.config.schema import Config
 from pdfunc.ensemble import Band
 from pdfunc.methods.base import Method
 from pdfunc.run.encoding import file_name, unpack_ensemble, unpack_json
 from pdfunc.run.store import Store
 from pdfunc.run.tasks import Result, Task
+from pdfunc.studies import calibration
 from pdfunc.studies.base import Study
-from pdfunc.studies.estimators import Outcomes, expected_coverage, mean_and_error
+from pdfunc.studies.estimators import HELD_OUT, Outcomes, expected_coverage, mean_and_error
 from pdfunc.studies.outputs import Outcome, status, write_experiment
 from pdfunc.studies.trials import Trials
 
@@ -42,43 +43,47 @@ class Coverage(Study):
 
     def reduce(self, store: Store) -> dict[str, Any]:
         names = [task.name for task in self.plan()]
-        labels = self.problem.labels()
+        labels, rows, points = self.problem.labels(), len(self.truth.values), len(self.problem.data)
+        reference = list(self.config.methods).index(self.config.reference_label)
+        reference_widths = _gather(store, names, f"{reference}.")["std"][:, :points]
+        true_parameters = dict(
+            zip(self.problem.parameters.names, self.truth.parameters, strict=True)
+        )
         first: dict[str, Outcome] = {}
         methods: dict[str, Any] = {}
         tables: dict[str, list[Table]] = defaultdict(list)
-        widths = []
         for number, (label, method) in enumerate(self.config.methods.items()):
             results = _gather(store, names, f"{number}.")
+            mean, std = results["mean"], results["std"]
             ensemble = unpack_ensemble(store.arrays(names[0], f"first {number}."))
-            rows = len(self.truth.values)
-            first[label] = ensemble, Band(results["mean"][0, :rows], results["std"][0, :rows])
-            known = dict(zip(self.problem.parameters.names, self.truth.parameters, strict=True))
-            truth = np.r_[self.truth.values, [known[name] for name in ensemble.parameter_names]]
-            outcomes = Outcomes(results["mean"], results["std"], truth, method.members_counted())
+            first[label] = ensemble, Band(mean[0, :rows], std[0, :rows])
+            truth = np.r_[self.truth.values, [true_parameters[p] for p in ensemble.parameter_names]]
+            store.write_arrays(
+                f"trials/{file_name(label)}", {"mean": mean, "std": std, "truth": truth}
+            )
+            outcomes = Outcomes(mean, std, truth, method.members_counted())
+            methods[label] = self._summarise(method, outcomes[:points], results, reference_widths)
             parameters = {"quantity": ensemble.parameter_names, "role": "parameter"}
-            described = stack_tables([labels, parameters])
-            observed = outcomes[: len(self.problem.data)]
-            tables["coverage"].append({"method": label} | labels | outcomes[:rows].pointwise())
-            tables["coverage_levels"].append({"method": label} | observed.by_level())
-            tables["verdicts"].append({"method": label} | _verdicts(outcomes, described))
-            with np.errstate(all="ignore"):
-                widths.append(observed.std)
-                ratio, ratio_error = mean_and_error((observed.std / widths[0]).mean(axis=1))
-            methods[label] = self._summarise(method, observed, results) | {
-                "width_ratio": ratio,
-                "width_ratio_error": ratio_error,
-            }
-            kept = {"mean": results["mean"], "std": results["std"], "truth": truth}
-            store.write_arrays(f"trials/{file_name(label)}", kept)
+            factor = methods[label]["calibration"]["factor"]
+            for name, table in (
+                ("coverage", labels | outcomes[:rows].pointwise()),
+                ("coverage_levels", outcomes[:points].by_level()),
+                ("verdicts", _verdicts(outcomes, stack_tables([labels, parameters]), factor)),
+            ):
+                tables[name].append({"method": label} | table)
         write_experiment(store, self.trials.experiment(0), self.truth, first)
         for name, parts in tables.items():
             store.write_table(name, *parts)
-        return {"trials": self.facts["trials"], "methods": methods}
+        store.write_json("calibration.json", calibration.record(self.config, self.problem, methods))
+        reference_label = self.config.reference_label
+        return {"trials": self.facts["trials"], "reference": reference_label, "methods": methods}
 
     def tidy(self, store: Store) -> None:
         """The tasks stay, so that the run can be extended."""
 
-    def _summarise(self, method: Method, observed: Outcomes, results: Result) -> dict[str, Any]:
+    def _summarise(
+        self, method: Method, observed: Outcomes, results: Result, reference_widths: Array
+    ) -> dict[str, Any]:
         reasons = [unpack_json(each) for each in results["problems"]]
         flagged = sum(map(bool, reasons))
         problems = []
@@ -88,6 +93,8 @@ class Coverage(Study):
                 f"{flagged} of {len(reasons)} trials were flagged, such as: {commonest}"
             )
         coverage, error = observed.coverage()
+        with np.errstate(all="ignore"):
+            ratio, ratio_error = mean_and_error((observed.std / reference_widths).mean(axis=1))
         mixed = len(self.problem.data.dataset_names) > 1
         return {
             "method": method.method,
@@ -100,6 +107,8 @@ class Coverage(Study):
             "coverage_error": error,
             "expected_coverage": expected_coverage(observed.members),
             "verdict": observed.verdict(),
+            "width_ratio": ratio,
+            "width_ratio_error": ratio_error,
             **observed.closure_estimators(results["covariance"][0], mixed=mixed),
             "calibration": observed.calibration(),
         }
@@ -117,7 +126,7 @@ def _gather(store: Store, names: list[str], prefix: str) -> Result:
     return {key: np.concatenate(each) for key, each in pieces.items()} | {"covariance": covariance}
 
 
-def _verdicts(outcomes: Outcomes, labels: Table) -> Table:
+def _verdicts(outcomes: Outcomes, labels: Table, factor: float) -> Table:
     """A row for each observable, PDF, derived quantity and parameter whose truth is known."""
     groups = defaultdict(list)
     for row, key in enumerate(zip(labels["quantity"], labels["role"], strict=True)):
@@ -127,8 +136,10 @@ def _verdicts(outcomes: Outcomes, labels: Table) -> Table:
     for (quantity, role), columns in groups.items():
         chosen = outcomes[columns]
         coverage, error = chosen.coverage()
+        calibrated, calibrated_error = chosen.coverage(factor, HELD_OUT)
         rows.append(
             {"quantity": quantity, "role": role, "coverage": coverage, "error": error}
             | {"verdict": chosen.verdict()}
+            | {"calibrated_coverage": calibrated, "calibrated_error": calibrated_error}
         )
     return stack_tables(rows)

@@ -17,6 +17,8 @@ from pdfunc.ensemble import Ensemble
 from pdfunc.model.problem import Problem
 
 ONE_SIGMA = float(2 * ndtr(1) - 1)
+HELD_OUT = slice(1, None, 2)
+"""The trials that verify a calibration; the others find it."""
 _LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, ONE_SIGMA, 0.8, 0.9, 0.95, 0.99)
 _MOST_POINTS, _MOST_MEMBERS = 200, 200  # enough for the leading components, and cheap
 _EXPLAINED = 0.95
@@ -39,15 +41,10 @@ def spread_points(count: int) -> Array:
 def member_covariance(problem: Problem, ensemble: Ensemble) -> Array:
     """Of the predictions at `spread_points`; zero if the ensemble has no finite band."""
     points = spread_points(len(problem.data))
-    is_parametric = ensemble.values is None
-    members = ensemble.parameters if ensemble.values is None else ensemble.values
-    if ensemble.weights is not None and len(members) > _MOST_MEMBERS:
-        quantiles = (np.arange(_MOST_MEMBERS) + 0.5) / _MOST_MEMBERS
-        members = members[np.searchsorted(ensemble.weights.cumsum(), quantiles)]
-        ensemble = Ensemble.of_samples(members, ())
-    values = problem.model.evaluate(members) if is_parametric else members
+    few = ensemble.thinned(_MOST_MEMBERS)
+    values = problem.model.evaluate(few.parameters) if few.values is None else few.values
     with np.errstate(all="ignore"):
-        deviations = ensemble.deviations(values[:, points])
+        deviations = few.deviations(values[:, points])
         covariance = deviations.T @ deviations
     return covariance if np.isfinite(covariance).all() else np.zeros_like(covariance)
 
@@ -129,7 +126,7 @@ class Outcomes:
         factor_error = _bootstrap(
             lambda rows: np.quantile(thinned[rows], ONE_SIGMA, method="inverted_cdf"), len(fitted)
         )
-        coverage, error = self.coverage(factor, slice(1, None, 2))
+        coverage, error = self.coverage(factor, HELD_OUT)
         return {
             "factor": factor,
             "factor_error": float(factor_error),

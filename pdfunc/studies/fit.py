@@ -1,27 +1,33 @@
 """Every method on one data set."""
 
 import time
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from pdfunc.config.schema import Config
+from pdfunc.ensemble import Band
 from pdfunc.methods.base import Method
 from pdfunc.model.experiment import Experiment
 from pdfunc.run.encoding import pack_ensemble, unpack_ensemble
 from pdfunc.run.store import Store
 from pdfunc.run.tasks import Result, Task
 from pdfunc.seeds import Streams
+from pdfunc.studies import calibration
 from pdfunc.studies.application import Application, run_piece
 from pdfunc.studies.base import Study
+from pdfunc.studies.comparison import compare
 from pdfunc.studies.outputs import Outcome, status, write_experiment
+from pdfunc.studies.tension import tension_tables
 
 
 class Fit(Study):
     def __init__(self, config: Config) -> None:
         self.config, self.facts = config, {"kind": "fit"}
         self.problem, self.truth = config.for_fit()
+        self.factors = calibration.factors(config, self.problem)
 
     @cached_property
     def experiment(self) -> Experiment:
@@ -53,9 +59,16 @@ class Fit(Study):
                 for component, pieces in enumerate(application.pieces)
             ]
             seconds = sum(float(result.pop("seconds")) for each in results for result in each)
-            ensemble, band = outcomes[label] = application.finish(
+            ensemble, band = application.finish(
                 [[unpack_ensemble(result) for result in each] for each in results]
             )
+            if factor := self.factors.get(label):
+                summary = ensemble.summary | {"calibration_factor": factor}
+                ensemble, band = (
+                    replace(ensemble, summary=summary),
+                    Band(band.mean, factor * band.std),
+                )
+            outcomes[label] = ensemble, band
             methods[label] = {
                 "method": application.method.method,
                 "likelihood": application.method.likelihood.kind,
@@ -68,6 +81,13 @@ class Fit(Study):
                 **ensemble.summary,
             }
         write_experiment(store, self.experiment, self.truth, outcomes)
+        for name, table in tension_tables(self.config.scans, self.experiment, outcomes).items():
+            store.write_table(name, table)
+        if len(outcomes) > 1:
+            table, largest = compare(self.problem, outcomes, self.config.reference_label)
+            store.write_table("comparison", table)
+            for label, differences in largest.items():
+                methods[label]["comparison"] = differences
         return {"minima": self.experiment.minima.chi2, "methods": methods}
 
 
