@@ -2,23 +2,52 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
+from pydantic import PlainValidator, SerializeAsAny, TypeAdapter
 
 from pdfunc.arrays import Array, Table
+from pdfunc.ensemble import Ensemble
+from pdfunc.errors import InputError
+from pdfunc.model.breakdown import Breakdown
 from pdfunc.model.experiment import Experiment
-from pdfunc.options import Options, Positive
+from pdfunc.options import Options, Positive, Share, choose
 
 _FARTHEST = 1e3  # in standard deviations
 _POSTERIOR_REACH, _POSTERIOR_NODES = 50, 128
+_SMALLEST_STEP = 1e-4  # of the tolerance: at a bound, Eq. 23 becomes a derivative
+_COLLAPSED = 0.25  # a tolerance meant to widen the band must not shrink it this far unremarked
 
 
 class DeltaChi2(Options):
     delta_chi2: Positive
 
 
-Tolerance = Positive | Literal["posterior"] | DeltaChi2
+class DataFraction(Options):
+    data_fraction: Share
+
+
+_Rule = float | Literal["posterior", "dynamic"] | DeltaChi2 | DataFraction
+
+
+def _validate(given: Any) -> Any:
+    """One form at a time, so that a mistake gets one message."""
+    if isinstance(given, dict) and len(given) == 1:
+        rules: dict[str, type[Options]] = {"delta_chi2": DeltaChi2, "data_fraction": DataFraction}
+        return choose(rules, next(iter(given)), "tolerance").model_validate(given)
+    if isinstance(given, int | float):
+        return TypeAdapter(Positive, config={"allow_inf_nan": False}).validate_python(given)
+    if given not in ("posterior", "dynamic"):
+        raise InputError(
+            "must be a number, posterior, dynamic, {delta_chi2: D} or {data_fraction: p}"
+        )
+    return given
+
+
+Tolerance = Annotated[
+    SerializeAsAny[_Rule], PlainValidator(_validate, json_schema_input_type=_Rule)
+]
 
 
 @dataclass(frozen=True)
@@ -45,6 +74,20 @@ class Rays:
     def delta_chi2(self, lengths: Array) -> Array:
         return self.experiment.objective.chi2(self.points(lengths)) - self.experiment.minima.chi2[0]
 
+    def ensemble(self, tolerances: Array) -> Ensemble:
+        """Pairs at tolerances[direction, sign]; by Eq. 23, nearer where that is out of bounds."""
+        with np.errstate(invalid="ignore", divide="ignore"):
+            fits = (self.room() / tolerances).min(axis=1)
+        shrink = np.where(fits < 1, np.maximum(fits / 2, _SMALLEST_STEP), 1.0)
+        for _ in range(8):
+            is_outside = np.isinf(self.delta_chi2(tolerances * shrink[:, None])).any(axis=1)
+            if not is_outside.any():
+                break
+            shrink[is_outside] /= 4
+        members = [self.experiment.minima.best, *self.points(tolerances * shrink[:, None])]
+        names = self.experiment.objective.parameters.names
+        return Ensemble("eigenvectors", np.vstack(members), names, scale=1 / shrink)
+
     def first_length(self, holds: Callable[[Array], Array]) -> Array:
         """The smallest length at which `holds(lengths)` on each ray; NaN if it never does."""
         ladder = np.geomspace(1e-4, _FARTHEST, 60)
@@ -63,6 +106,7 @@ class Lengths(NamedTuple):
     """[direction, sign]"""
     columns: Table
     """What else the rule has to report, with an entry for each ray."""
+    problems: tuple[str, ...] = ()
 
 
 def posterior_tolerances(rays: Rays) -> Array:
@@ -76,7 +120,58 @@ def posterior_tolerances(rays: Rays) -> Array:
 
 
 def lengths(tolerance: Tolerance, rays: Rays, posterior: Array) -> Lengths:
+    if np.isnan(rays.steps).any():
+        return Lengths(np.full((len(rays.steps), 2), np.nan), {})
     if isinstance(tolerance, DeltaChi2):
         return Lengths(rays.first_length(lambda t: rays.delta_chi2(t) > tolerance.delta_chi2), {})
+    if isinstance(tolerance, DataFraction):
+        return _data_fraction(rays, tolerance.data_fraction)
+    if tolerance == "dynamic":
+        return _dynamic(rays)
     each = posterior if tolerance == "posterior" else np.full(len(rays.steps), tolerance)
     return Lengths(np.column_stack([each, each]), {})
+
+
+def _data_fraction(rays: Rays, fraction: float) -> Lengths:
+    """Sec. II.4: one T, at which the band holds this fraction of the data's central values."""
+    problem, unit = rays.experiment.problem, np.ones((len(rays.steps), 2))
+    pairs = rays.ensemble(unit)
+    band = pairs.band(pairs.parameters[:, : len(problem.parameters)], problem.model.program)
+    mean, std = (column[: len(problem.data)] for column in band)
+    movable = std > 0  # no tolerance reaches a point that the parameters do not move
+    if not movable.any():
+        return Lengths(unit * np.nan, {})
+    distances = np.abs(problem.data.values - mean)[movable] / std[movable]
+    tolerance = np.quantile(distances, fraction)
+    name = problem.data.datasets[movable][np.abs(distances - tolerance).argmin()]
+    return _set_by_data(unit * tolerance, np.full(unit.shape, name))
+
+
+def _dynamic(rays: Rays) -> Lengths:
+    """MSTW's rule: stop where some set's chi2 exceeds its best-fit value times q68 / q50."""
+    from scipy.special import chdtri
+
+    breakdown = Breakdown(rays.experiment)
+    counts = breakdown.in_set.sum(axis=0)
+    at_best = breakdown.chi2(rays.experiment.minima.best)[: len(counts)]
+    limits = at_best * chdtri(counts, 1 - 0.68) / chdtri(counts, 0.5)
+
+    def excess(lengths: Array) -> Array:
+        # The margin is for a set that is fitted exactly and that the ray does not move.
+        return breakdown.chi2(rays.points(lengths))[..., : len(counts)] - limits - 1e-12
+
+    found = rays.first_length(lambda t: excess(t).max(axis=-1) > 0)
+    names = np.array(rays.experiment.problem.data.dataset_names)[excess(found).argmax(axis=-1)]
+    return _set_by_data(found, np.where(np.isnan(found), "", names))
+
+
+def _set_by_data(values: Array, names: Array) -> Lengths:
+    """Both rules follow the residuals, so they collapse when the fit runs through the data."""
+    means, problems = values.mean(axis=1), []
+    if (is_small := means < _COLLAPSED).any():
+        sets = ", ".join(dict.fromkeys(names[is_small].ravel().tolist()))
+        problems.append(
+            f"the tolerance is as low as {means[is_small].min():.2g}, set by {sets}: "
+            "the band is far narrower than the data's errors allow"
+        )
+    return Lengths(values, {"limited_by": names.ravel().tolist()}, tuple(problems))

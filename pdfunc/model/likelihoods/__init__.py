@@ -5,10 +5,18 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, SerializeAsAny
 
 from pdfunc.model.likelihoods.base import Likelihood
+from pdfunc.model.likelihoods.disjoint import Disjoint
+from pdfunc.model.likelihoods.empirical_bayes import EmpiricalBayes
+from pdfunc.model.likelihoods.hierarchical import Hierarchical
+from pdfunc.model.likelihoods.student_t import StudentT
 from pdfunc.options import choose
 
 LIKELIHOODS: dict[str, type[Likelihood]] = {
     "gaussian": Likelihood,
+    "disjoint": Disjoint,
+    "hierarchical": Hierarchical,
+    "empirical_bayes": EmpiricalBayes,
+    "student_t": StudentT,
 }
 
 
