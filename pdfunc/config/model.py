@@ -10,9 +10,12 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from pdfunc import limits
 from pdfunc.errors import InputError, suggest, under
 from pdfunc.model.expressions import Expression, check_name
+from pdfunc.model.flavours import flavour_names, partons_from
 from pdfunc.model.form import ExpressionForm
 from pdfunc.model.parameters import Parameters
+from pdfunc.model.sum_rules import Rule, solve_sum_rules
 from pdfunc.numerics import graph
+from pdfunc.numerics.graph import Node
 from pdfunc.options import Bounds, Number, Options, Positive
 
 TOY_MODEL = {
@@ -91,6 +94,8 @@ class ModelConfig(Options):
         VALID_NAMES,
         Field(max_length=limits.PARAMETERS),
     ]
+    sum_rules: dict[Rule, Annotated[str, AfterValidator(check_name)]] | None = None
+    """Rule -> the parameter that it is solved for, which `parameters` does not list."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -99,13 +104,20 @@ class ModelConfig(Options):
         for name in self.parameters:
             if name in self.pdfs or name in self.observables:
                 raise InputError("is also a PDF or an observable; rename one", ("parameters", name))
+        for index, (rule, name) in enumerate((self.sum_rules or {}).items()):
+            if name in (*self.parameters, *self.pdfs, *self.solved_names[:index]):
+                raise InputError(
+                    f"{name} is solved for, so it cannot also be listed under `parameters`, be a "
+                    "PDF or serve another rule",
+                    ("sum_rules", rule),
+                )
         self.check_names()
         if not self.free_names:
             raise InputError("at least one parameter must be free", ("parameters",))
         return self
 
     def check_names(self) -> None:
-        known = ["x", *self.parameters, *self.pdfs]
+        known = ["x", *self.parameters, *self.solved_names, *self.pdfs]
         with under("pdfs"):
             refuse_unknown_names(
                 parse_definitions(self.pdfs), known, "x, parameters and other PDFs"
@@ -114,6 +126,10 @@ class ModelConfig(Options):
     @property
     def free_names(self) -> tuple[str, ...]:
         return tuple(name for name, each in self.parameters.items() if each.fixed is False)
+
+    @property
+    def solved_names(self) -> tuple[str, ...]:
+        return tuple((self.sum_rules or {}).values())
 
     def free_parameters(self) -> Parameters:
         rows = [
@@ -149,9 +165,17 @@ class ModelConfig(Options):
             for name, each in self.parameters.items()
             if name not in names
         }
-        return ExpressionForm(
-            parse_definitions(self.pdfs), dict(zip(names, free, strict=True)) | fixed
-        )
+        pdfs, given = parse_definitions(self.pdfs), dict(zip(names, free, strict=True)) | fixed
+
+        def form_with(solved: Mapping[str, Node]) -> ExpressionForm:
+            return ExpressionForm(pdfs, {**given, **solved})
+
+        if not self.sum_rules:
+            return form_with({})
+        with under("pdfs"):
+            partons_from(flavour_names(pdfs))
+        with under("sum_rules"):
+            return form_with(solve_sum_rules(form_with, self.sum_rules))
 
     def observable_expressions(self) -> dict[str, Expression]:
         with under("observables"):
@@ -161,7 +185,7 @@ class ModelConfig(Options):
 
     def kinematic_names(self) -> list[str]:
         """The names in the observables that only the data can supply."""
-        declared = {*self.parameters, *self.pdfs, *self.observables}
+        declared = {*self.parameters, *self.solved_names, *self.pdfs, *self.observables}
         used = (name for each in self.observable_expressions().values() for name in each.names)
         return [name for name in dict.fromkeys(used) if name not in declared]
 

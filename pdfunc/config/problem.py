@@ -8,6 +8,7 @@ import numpy as np
 from pdfunc.config.data import DataConfig
 from pdfunc.config.model import VALID_NAMES, Formula, ModelConfig, refuse_unknown_names
 from pdfunc.config.quantities import BandsConfig, Integral, build_quantities
+from pdfunc.config.theory import TheoryConfig
 from pdfunc.errors import InputError, under
 from pdfunc.model.data import Data
 from pdfunc.model.form import Form
@@ -23,6 +24,7 @@ class SearchConfig(Options):
 
 class ProblemConfig(Options):
     model: ModelConfig
+    theory: TheoryConfig | None = None
     data: DataConfig = DataConfig.model_validate({})
     derived: Annotated[dict[str, Formula | Integral], VALID_NAMES] = {}
     bands: BandsConfig = BandsConfig()
@@ -34,10 +36,16 @@ class ProblemConfig(Options):
 
     def build(self, true_form: Form | None) -> Problem:
         """Simulated data get their points here, and their values and errors from the truth."""
-        theory, data = self._theory_and_data(true_form)
-        form = self.form(self.model)
-        known = [*theory.pdf_names(form), *form.names, *form.parameters]
-        quantities = build_quantities(self.bands, self.derived, data, known)
+        with under("model"):
+            form = self.form(self.model)
+        theory, data = self._qcd(self.theory) if self.theory else self._expressions(true_form)
+        start = self.theory.Q2_0 if self.theory else None
+        quantities = build_quantities(
+            self.bands, self.derived, data, theory.pdf_names(form), form.parameters, start
+        )
+        with under("bands"):
+            for scale in self.bands.Q2:
+                theory.pdf(form, "xg", quantities.x, scale)
         model = Model(form, theory, self.model.free_parameters(), quantities)
         problem = Problem(
             model, data, model.parameters, self.data.scale_errors_by, self.search.starts
@@ -47,7 +55,28 @@ class ProblemConfig(Options):
             _refuse_unused(model)
         return problem
 
-    def _theory_and_data(self, true_form: Form | None) -> tuple[Theory, Data]:
+    def _qcd(self, theory: TheoryConfig) -> tuple[Theory, Data]:
+        if self.model.observables:
+            message = "`theory` gives the observables; remove these"
+            raise InputError(message, ("model", "observables"))
+        if self.data.simulation:
+            raise InputError(
+                "`theory` needs data.sets; `closure` simulates their values", ("data",)
+            )
+        with under("model", "pdfs"):
+            bands = theory.starting_bands(self.model.pdfs)
+        if self.model.sum_rules is None:
+            raise InputError(
+                "`theory` needs `sum_rules`: name the parameter that each one fixes, as in "
+                "{uv: Auv, dv: Adv, momentum: Ag}, or write {} to impose none",
+                ("model",),
+            )
+        with under("data"):
+            data = self.data.load(None, ["Q2", "y"])
+        with under("theory"):
+            return theory.build(data, bands), data
+
+    def _expressions(self, true_form: Form | None) -> tuple[Theory, Data]:
         if self.bands.Q2:
             raise InputError("needs a `theory` with QCD evolution", ("bands", "Q2"))
         with under("model"):
@@ -56,6 +85,7 @@ class ProblemConfig(Options):
         with under("data"):
             data = self.data.load(list(observables), columns)
         known = [*data.kinematics, *self.model.parameters, *self.model.pdfs, *observables]
+        known += self.model.solved_names
         with under("model", "observables"):
             refuse_unknown_names(observables, known, "PDFs, parameters and the data's columns")
         events = self.data.events

@@ -9,6 +9,8 @@ from pydantic import Field
 from pdfunc.config.model import Formula, parse_definitions, refuse_unknown_names
 from pdfunc.errors import InputError, under
 from pdfunc.model.data import Data
+from pdfunc.model.evolution import GRID
+from pdfunc.model.flavours import FLAVOURS
 from pdfunc.model.quantities import Derived, Quantities
 from pdfunc.options import Count, Interval, Options, Positive
 
@@ -29,11 +31,17 @@ class Integral(Options):
 
 
 def build_quantities(
-    bands: BandsConfig, derived: Mapping[str, str | Integral], data: Data, known: Collection[str]
+    bands: BandsConfig,
+    derived: Mapping[str, str | Integral],
+    data: Data,
+    pdfs: Collection[str],
+    parameters: Collection[str],
+    start: float | None,
 ) -> Quantities:
-    """`known` holds the PDFs and parameters that derived quantities may use."""
+    """`start` is the Q2 at which the form is written, if it evolves."""
+    known = [*pdfs, *parameters]
     x = data.kinematics["x"]
-    low, high = bands.x or (x.min(), x.max())
+    low, high = bands.x or (np.nanmin(x), np.nanmax(x))
     spacing = np.geomspace if low > 0 and high > _LOGARITHMIC_SPAN * low else np.linspace
     grid = spacing(low, high, bands.points if low < high else 1)
     with under("derived"):
@@ -43,7 +51,14 @@ def build_quantities(
         texts = {name: d.integral if isinstance(d, Integral) else d for name, d in derived.items()}
         expressions = parse_definitions(texts)
         refuse_unknown_names(expressions, ["x", *known, *derived], "x, PDFs and parameters")
-    built = {
-        name: Derived(each, getattr(derived[name], "x", None)) for name, each in expressions.items()
-    }
-    return Quantities(grid, (None, *bands.Q2), built)
+    built: dict[str, Derived] = {}
+    evolving = set(FLAVOURS)
+    starting_only = set(pdfs) - evolving
+    for name, each in expressions.items():
+        interval = getattr(derived[name], "x", None)
+        if starting_only.intersection(each.names) or (interval and interval[0] < GRID.lowest):
+            starting_only.add(name)
+        elif evolving.intersection(each.names):
+            evolving.add(name)
+        built[name] = Derived(each, interval, name in evolving)
+    return Quantities(grid, tuple(dict.fromkeys([start, *bands.Q2])), built)

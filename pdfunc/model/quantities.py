@@ -22,6 +22,8 @@ class Derived:
 
     expression: Expression
     interval: tuple[float, float] | None = None
+    evolves: bool = False
+    """Whether it gets bands at every scale, and not only at the first."""
 
 
 class Curve(NamedTuple):
@@ -57,10 +59,12 @@ class Quantities:
         )
 
     def curves(self, theory: Theory, form: Form) -> Iterator[Curve]:
-        roles = dict.fromkeys(theory.pdf_names(form), "pdf") | dict.fromkeys(
-            self.derived, "derived"
-        )
         for scale in self.scales:
+            roles = dict.fromkeys(theory.banded(form, scale), "pdf") | {
+                name: "derived"
+                for name, each in self.derived.items()
+                if each.evolves or scale == self.scales[0]
+            }
             for name, role in roles.items():
                 node = self.on_grid(theory, form, name, self.x, scale)
                 is_number = role == "derived" and node.size < len(self.x)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pdfunc.arrays import Array
+from pdfunc.errors import InputError
 from pdfunc.model.data import Data
 from pdfunc.model.expressions import Expression
 from pdfunc.model.form import Form, evaluate_definitions
@@ -27,11 +28,17 @@ class Theory(ABC):
         """One entry for each data point, in the data's order."""
 
     def pdf_names(self, form: Form) -> tuple[str, ...]:
-        """The PDFs that get bands."""
+        """Every PDF that `pdf` knows."""
         return form.names
+
+    def banded(self, form: Form, scale: float | None) -> tuple[str, ...]:
+        """The PDFs that get bands at one scale."""
+        return self.pdf_names(form)
 
     def pdf(self, form: Form, name: str, x: Array, scale: float | None) -> Node:
         """A PDF at Q2 = `scale`; None stands for the scale at which the form is written."""
+        if scale is not None:
+            raise InputError("a PDF at another Q2 needs a `theory` with QCD evolution")
         return form.at(name, x)
 
     def penalties(self, form: Form) -> list[Node]:

@@ -3,16 +3,36 @@
 import numpy as np
 
 from pdfunc.arrays import Array
+from pdfunc.numerics import graph
+from pdfunc.numerics.graph import Node
+
+STEP = 1 / 8
+# Halving the step squares the error, so a coarse rule within 3e-4 leaves about 1e-7.
+_ALLOWED_ERRORS = np.array([np.inf, 1e-7, 1e-7, 3e-4])
 
 
-def tanh_sinh(low: float, high: float, step: float = 1 / 8) -> tuple[Array, Array]:
-    """The double-exponential rule. It reaches 1e-100 of `low`, so x**-0.9 is no trouble."""
-    t = np.arange(-5, 3.1, step)
+def tanh_sinh(low: float, high: float, step: float = STEP) -> tuple[Array, Array]:
+    """The double-exponential rule. It reaches 1e-242 of `low`, so x**-0.95 is no trouble."""
+    t = np.arange(-5.875, 3.1, step)
     share = 1 / (1 + np.exp(-np.pi * np.sinh(t)))
     weights = step * np.pi * np.cosh(t) * share * (1 - share)
     nodes = low + (high - low) * share
     inside = (nodes > low) & (nodes < high)
     return nodes[inside], (high - low) * weights[inside]
+
+
+def with_error_estimates(low: float, high: float, step: float = STEP) -> tuple[Array, Array]:
+    """Nodes, and weights[4, node]: for the integral, its two end terms, and what every other
+    node alone would change."""
+    nodes, weights = tanh_sinh(low, high, step)
+    index = np.arange(len(nodes))
+    return nodes, weights * np.array([index >= 0, index == 0, index == index[-1], (-1) ** index])
+
+
+def nan_unless_accurate(errors: Node) -> Node:
+    """1 or NaN, from the absolute values of the four sums of `with_error_estimates`."""
+    margin = 1 - graph.linear([(1 / _ALLOWED_ERRORS[None], errors)])
+    return graph.apply("sqrt", graph.apply("sign", margin))
 
 
 def gauss_legendre(edges: Array, order: int) -> tuple[Array, Array]:

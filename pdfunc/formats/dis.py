@@ -1,0 +1,67 @@
+"""Deep inelastic observables: check their kinematics, and get their table."""
+
+from dataclasses import asdict
+
+import numpy as np
+
+from pdfunc.arrays import Array
+from pdfunc.errors import InputError, suggest
+from pdfunc.formats.table_store import TableStore
+from pdfunc.model.data import Data
+from pdfunc.model.evolution import HIGHEST_Q2, Scheme
+from pdfunc.model.flavours import PARTONS
+from pdfunc.model.qcd import PartonTable, Process
+from pdfunc.numerics.splines import SplineGrid
+
+CROSS_SECTIONS = ("sigma_nc_ep", "sigma_nc_em", "sigma_cc_ep", "sigma_cc_em")
+OBSERVABLES = (*CROSS_SECTIONS, "F2p", "F2d", "F2d_over_F2p")
+_ISOSPIN = [PARTONS.index(name.translate(str.maketrans("ud", "du"))) for name in PARTONS]
+
+
+def dis_processes(
+    data: Data, rows: Array, scheme: Scheme, grid: SplineGrid, sin2: float, store: TableStore
+) -> list[Process]:
+    """The deuteron is the mean of a free proton and a free neutron."""
+    data = data.select(rows)
+    is_cross_section = np.isin(data.observables, CROSS_SECTIONS)
+    request = {
+        "scheme": asdict(scheme),
+        "grid": asdict(grid),
+        "sin2_theta_w": sin2,
+        "observables": np.where(is_cross_section, data.observables, "F2p").tolist(),
+        "points": _checked_points(data, is_cross_section, scheme, grid).tolist(),
+    }
+    with np.load(store.get("dis", request)) as file:
+        proton = file["weights"]
+    on_deuteron = np.char.startswith(data.observables, "F2d")[:, None, None]
+    weights = np.where(on_deuteron, (proton + proton[:, _ISOSPIN]) / 2, proton)
+    is_ratio = data.observables == "F2d_over_F2p"
+    plain = Process(rows[~is_ratio], PartonTable(grid.x, weights[~is_ratio]))
+    ratios = Process(rows[is_ratio], *(PartonTable(grid.x, w[is_ratio]) for w in (weights, proton)))
+    return [process for process in (plain, ratios) if len(process.rows)]
+
+
+def _checked_points(data: Data, needs_y: Array, scheme: Scheme, grid: SplineGrid) -> Array:
+    """[point, (x, Q2, y)]"""
+    for name, dataset in dict(zip(data.observables.tolist(), data.datasets, strict=True)).items():
+        if name not in OBSERVABLES:
+            raise InputError(
+                f"data set {dataset} needs a table under `fk_tables`, or an observable that is "
+                f"built in, which '{name}' is not; {suggest(name, OBSERVABLES)}"
+            )
+    x, scale, y = (data.kinematics.get(n, np.full(len(data), np.nan)) for n in ("x", "Q2", "y"))
+    y = np.where(needs_y, y, 0.0)
+    for name, values, low, high, cure in (
+        ("x", x, grid.lowest, np.nextafter(1, 0), "cut the point, or lower theory.x_min"),
+        ("Q2", scale, scheme.lowest, HIGHEST_Q2, "cut the point with data.cuts"),
+        ("y", y, 0, 1, "correct or cut the point"),
+    ):
+        for point in np.flatnonzero(~((values >= low) & (values <= high)))[:1]:
+            where = f"data set {data.datasets[point]}"
+            if np.isnan(values[point]):
+                raise InputError(f"{where} needs a column {name} for {data.observables[point]}")
+            raise InputError(
+                f"{where} has a point at {name} = {values[point]:g}, off the grid of the theory "
+                f"({low:g} to {high:g}); {cure}"
+            )
+    return np.column_stack([x, scale, y])

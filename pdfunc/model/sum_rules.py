@@ -1,0 +1,106 @@
+"""Number and momentum sum rules, solved inside the graph for parameters that enter linearly."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from pdfunc.arrays import Array
+from pdfunc.errors import InputError
+from pdfunc.model.flavours import FLAVOURS, combination
+from pdfunc.model.form import Form
+from pdfunc.numerics import graph
+from pdfunc.numerics.derivatives import partial_derivatives
+from pdfunc.numerics.graph import Node
+from pdfunc.numerics.quadrature import STEP, nan_unless_accurate, with_error_estimates
+
+Rule = Literal["uv", "dv", "sv", "momentum"]
+_RULES: dict[Rule, tuple[Array, int, float]] = {  # partons, power of x, value of the integral
+    "uv": (FLAVOURS["xuv"], -1, 2.0),
+    "dv": (FLAVOURS["xdv"], -1, 1.0),
+    "sv": (FLAVOURS["xsv"], -1, 0.0),
+    "momentum": (FLAVOURS["xSigma"] + FLAVOURS["xg"], 0, 1.0),
+}
+
+
+def solve_sum_rules(
+    form_with: Callable[[Mapping[str, Node]], Form],
+    unknowns: Mapping[Rule, str],
+    *,
+    step: float = STEP,
+    checked: bool = True,
+) -> dict[str, Node]:
+    """The unknowns for which `form_with(unknowns)` obeys the rules.
+
+    If `checked`, they are NaN where an integral diverges or is not accurate.
+    """
+    symbols = {name: graph.placeholder(("sum rule", name), 1) for name in unknowns.values()}
+    form = form_with(symbols)
+    x, weights = with_error_estimates(0.0, 1.0, step)
+    weights = weights if checked else weights[:1]
+    value_row = np.eye(1, len(weights))
+    equations = []  # each has the integral beside each unknown, then the rest less the target
+    for rule in unknowns:
+        partons, power, target = _RULES[rule]
+        parts = _linear_parts(combination(form, partons, x), symbols, rule)
+        equations.append([graph.linear([(weights * x**power, part)]) for part in parts])
+        equations[-1][-1] -= target * value_row[0]
+    rows = [[graph.linear([(value_row, e)]) if checked else e for e in each] for each in equations]
+    solution = _eliminate(rows, list(unknowns))
+    if checked:
+        misses = [sum(map(Node.__mul__, each, solution), each[-1]) for each in equations]
+        one = nan_unless_accurate(sum((graph.apply("abs", miss) for miss in misses), graph.ZERO))
+        solution = [value * one for value in solution]
+    return dict(zip(symbols, solution, strict=True))
+
+
+def _linear_parts(integrand: Node, symbols: Mapping[str, Node], rule: Rule) -> list[Node]:
+    slopes = partial_derivatives(integrand)
+    parts = [slopes.get(symbol, graph.ZERO) for symbol in symbols.values()]
+    left = set(graph.walk(parts))
+    for name, symbol in symbols.items():
+        if symbol in left:
+            message = f"{name} must enter the PDFs linearly, as a normalisation does"
+            raise InputError(message, (rule,))
+    return [*parts, graph.substitute(integrand, dict.fromkeys(symbols.values(), graph.ZERO))]
+
+
+def _eliminate(rows: list[list[Node]], rules: list[Rule]) -> list[Node]:
+    """Gauss-Jordan for rows @ (*solution, 1) = 0. Most entries are zero by construction."""
+    for column, rule in enumerate(rules):
+        usable = [i for i in range(column, len(rows)) if rows[i][column] != graph.ZERO]
+        if not usable:
+            message = "its parameter does not change this integral; name one that does"
+            raise InputError(message, (rule,))
+        pivot = rows.pop(usable[0])
+        pivot = [entry / pivot[column] for entry in pivot]
+        rows = [[a - row[column] * b for a, b in zip(row, pivot, strict=True)] for row in rows]
+        rows.insert(column, pivot)
+    return [-row[-1] for row in rows]
+
+
+@dataclass(frozen=True)
+class Rescaled:
+    """A form with some PDFs multiplied by factors."""
+
+    form: Form
+    factors: Mapping[str, Node]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.form.names
+
+    @property
+    def parameters(self) -> Mapping[str, Node]:
+        return self.form.parameters
+
+    def at(self, name: str, x: Array) -> Node:
+        return self.form.at(name, x) * self.factors.get(name, graph.ONE)
+
+
+def normalised(form: Form, *, step: float = STEP, checked: bool = True) -> Rescaled:
+    """Any form with xuv, xdv and xg, a network's too, with those three scaled to obey the rules."""
+    scaled: dict[Rule, str] = {"uv": "xuv", "dv": "xdv", "momentum": "xg"}
+    factors = solve_sum_rules(lambda f: Rescaled(form, f), scaled, step=step, checked=checked)
+    return Rescaled(form, factors)
