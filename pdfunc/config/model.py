@@ -13,9 +13,8 @@ from pdfunc.model.expressions import Expression, check_name
 from pdfunc.model.flavours import flavour_names, partons_from
 from pdfunc.model.form import ExpressionForm
 from pdfunc.model.parameters import Parameters
-from pdfunc.model.sum_rules import Rule, solve_sum_rules
+from pdfunc.model.sum_rules import Rule, SumRuleForm
 from pdfunc.numerics import graph
-from pdfunc.numerics.graph import Node
 from pdfunc.options import Bounds, Number, Options, Positive
 
 TOY_MODEL = {
@@ -152,7 +151,7 @@ class ModelConfig(Options):
             )
         return None if missing else [truth for truth in truths.values() if truth is not None]
 
-    def form(self, values: Collection[float] | None = None) -> ExpressionForm:
+    def form(self, values: Collection[float] | None = None) -> ExpressionForm | SumRuleForm:
         """The PDFs as functions of the free parameters or, given their `values`, as numbers."""
         names = self.free_names
         free = (
@@ -166,16 +165,14 @@ class ModelConfig(Options):
             if name not in names
         }
         pdfs, given = parse_definitions(self.pdfs), dict(zip(names, free, strict=True)) | fixed
-
-        def form_with(solved: Mapping[str, Node]) -> ExpressionForm:
-            return ExpressionForm(pdfs, {**given, **solved})
-
         if not self.sum_rules:
-            return form_with({})
+            return ExpressionForm(pdfs, given)
         with under("pdfs"):
             partons_from(flavour_names(pdfs))
+        form = SumRuleForm(pdfs, given, self.sum_rules)
         with under("sum_rules"):
-            return form_with(solve_sum_rules(form_with, self.sum_rules))
+            _ = form.parameters  # solving them checks them
+        return form
 
     def observable_expressions(self) -> dict[str, Expression]:
         with under("observables"):

@@ -67,8 +67,9 @@ def dis_table(
 
 
 def _factors(observables: Array, x: Array, scale: Array, y: Array, sin2: float) -> Array:
-    """[point, hoppet's structure function], from arXiv:1506.06042, Eqs. 1, 2 and 8.
+    """[point, hoppet's structure function] for the reduced cross sections of HERA.
 
+    NC: F2 -+ (Y- / Y+) x F3 - (y^2 / Y+) FL. CC: (Y+ W2 -+ Y- x W3 - y^2 WL) / 2.
     With FL = F2 - 2 x F1, Y+ F2 - y^2 FL is 2 (1 - y) F2 + 2 x y^2 F1.
     """
     factors = np.zeros((len(x), 14))
@@ -88,7 +89,7 @@ def _factors(observables: Array, x: Array, scale: Array, y: Array, sin2: float) 
         add("gZ", -kappa * vector * neutral, charge * kappa * axial * neutral)
         pure = kappa**2 * neutral
         add("Z", (vector**2 + axial**2) * pure, -charge * 2 * vector * axial * pure)
-        charged = (observables == f"sigma_cc_{lepton}") / 4
+        charged = (observables == f"sigma_cc_{lepton}") / 2
         add(boson, charged, -charge * charged)
     factors[:, hoppet.iF2EM] += observables == "F2p"
     return factors

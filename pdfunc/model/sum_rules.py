@@ -1,15 +1,17 @@
 """Number and momentum sum rules, solved inside the graph for parameters that enter linearly."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from pdfunc.arrays import Array
 from pdfunc.errors import InputError
+from pdfunc.model.expressions import Expression
 from pdfunc.model.flavours import FLAVOURS, combination
-from pdfunc.model.form import Form
+from pdfunc.model.form import ExpressionForm, Form
 from pdfunc.numerics import graph
 from pdfunc.numerics.derivatives import partial_derivatives
 from pdfunc.numerics.graph import Node
@@ -24,30 +26,49 @@ _RULES: dict[Rule, tuple[Array, int, float]] = {  # partons, power of x, value o
 }
 
 
-def solve_sum_rules(
-    form_with: Callable[[Mapping[str, Node]], Form],
-    unknowns: Mapping[Rule, str],
-    *,
-    step: float = STEP,
-    checked: bool = True,
-) -> dict[str, Node]:
-    """The unknowns for which `form_with(unknowns)` obeys the rules.
+@dataclass(frozen=True)
+class SumRuleForm:
+    """PDFs as expressions, with one parameter solved for each rule.
 
-    If `checked`, they are NaN where an integral diverges or is not accurate.
+    `replace(form, pdfs=...)` solves the same rules for other PDFs, such as networks.
     """
-    symbols = {name: graph.placeholder(("sum rule", name), 1) for name in unknowns.values()}
-    form = form_with(symbols)
+
+    pdfs: Mapping[str, Expression]
+    given: Mapping[str, Node]
+    rules: Mapping[Rule, str]
+    """Rule -> the parameter that it fixes."""
+    step: float = STEP
+    checked: bool = True
+    """Whether solved parameters are NaN where an integral diverges or is not accurate."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.pdfs)
+
+    @cached_property
+    def parameters(self) -> Mapping[str, Node]:
+        symbols = {name: graph.placeholder(("sum rule", name), 1) for name in self.rules.values()}
+        form = ExpressionForm(self.pdfs, {**self.given, **symbols})
+        return {**self.given, **_solve(form, list(self.rules), symbols, self.step, self.checked)}
+
+    def at(self, name: str, x: Array) -> Node:
+        return ExpressionForm(self.pdfs, self.parameters).at(name, x)
+
+
+def _solve(
+    form: Form, rules: list[Rule], symbols: Mapping[str, Node], step: float, checked: bool
+) -> dict[str, Node]:
     x, weights = with_error_estimates(0.0, 1.0, step)
     weights = weights if checked else weights[:1]
     value_row = np.eye(1, len(weights))
     equations = []  # each has the integral beside each unknown, then the rest less the target
-    for rule in unknowns:
+    for rule in rules:
         partons, power, target = _RULES[rule]
         parts = _linear_parts(combination(form, partons, x), symbols, rule)
         equations.append([graph.linear([(weights * x**power, part)]) for part in parts])
         equations[-1][-1] -= target * value_row[0]
     rows = [[graph.linear([(value_row, e)]) if checked else e for e in each] for each in equations]
-    solution = _eliminate(rows, list(unknowns))
+    solution = _eliminate(rows, rules)
     if checked:
         misses = [sum(map(Node.__mul__, each, solution), each[-1]) for each in equations]
         one = nan_unless_accurate(sum((graph.apply("abs", miss) for miss in misses), graph.ZERO))
@@ -78,29 +99,3 @@ def _eliminate(rows: list[list[Node]], rules: list[Rule]) -> list[Node]:
         rows = [[a - row[column] * b for a, b in zip(row, pivot, strict=True)] for row in rows]
         rows.insert(column, pivot)
     return [-row[-1] for row in rows]
-
-
-@dataclass(frozen=True)
-class Rescaled:
-    """A form with some PDFs multiplied by factors."""
-
-    form: Form
-    factors: Mapping[str, Node]
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self.form.names
-
-    @property
-    def parameters(self) -> Mapping[str, Node]:
-        return self.form.parameters
-
-    def at(self, name: str, x: Array) -> Node:
-        return self.form.at(name, x) * self.factors.get(name, graph.ONE)
-
-
-def normalised(form: Form, *, step: float = STEP, checked: bool = True) -> Rescaled:
-    """Any form with xuv, xdv and xg, a network's too, with those three scaled to obey the rules."""
-    scaled: dict[Rule, str] = {"uv": "xuv", "dv": "xdv", "momentum": "xg"}
-    factors = solve_sum_rules(lambda f: Rescaled(form, f), scaled, step=step, checked=checked)
-    return Rescaled(form, factors)
