@@ -17,7 +17,7 @@ GLUON = PARTONS.index("xg")
 
 
 def _combinations() -> dict[str, Array]:
-    """Partons, valence and sums, then the evolution basis: T3 = u+ - d+, V8 = uv + dv - 2 sv, ...."""
+    """Partons, valence, sums, and the evolution basis, such as V8 = uv + dv - 2 sv."""
     named = dict(zip(PARTONS, np.eye(len(PARTONS)), strict=True))
     quarks = np.array([named[f"x{quark}"] for quark in "udscb"])
     plus, minus = quarks + quarks[:, ::-1], quarks - quarks[:, ::-1]
