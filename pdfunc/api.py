@@ -1,15 +1,16 @@
 """The Python interface. The command line is a thin layer over it."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pdfunc import limits
 from pdfunc.config.source import ConfigLike, Source
-from pdfunc.errors import InputError, suggest
+from pdfunc.errors import InputError, suggest, whole_number
 from pdfunc.run.store import Store
 from pdfunc.run.stored import StoredRun
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from pdfunc.config.schema import Config
     from pdfunc.ensemble import Band
     from pdfunc.model.problem import Problem
-    from pdfunc.studies.base import Study
+    from pdfunc.studies.driver import Driver
 
 PathLike = str | os.PathLike[str]
 
@@ -39,7 +40,7 @@ class Run(StoredRun):
     def config(self) -> "Config":
         from pdfunc.config.schema import Config
 
-        return Config.of(Source.of(self.path / "config.yaml"))
+        return Config.of(Source.stored(self.path))
 
     @cached_property
     def problem(self) -> "Problem":
@@ -72,8 +73,8 @@ def fit(
     progress: bool = False,
 ) -> Run:
     """Run every method of `config`, a path or a dict, on its data."""
-    study = _plan(config, overrides, _maker("fit", 0))
-    return _start(study, out, workers, scheduler, progress)
+    source = _source(config, overrides)
+    return Run(_driver(workers, scheduler, progress).start(source, None, Path(out)))
 
 
 def coverage(
@@ -87,8 +88,9 @@ def coverage(
     progress: bool = False,
 ) -> Run:
     """Run every method on `trials` pseudo-experiments. With no config: the paper's Fig. 9."""
-    study = _plan(FIGURE_9 if config is None else config, overrides, _maker("coverage", trials))
-    return _start(study, out, workers, scheduler, progress)
+    trials = whole_number("trials", trials, limits.TRIALS)
+    source = _source(FIGURE_9 if config is None else config, overrides)
+    return Run(_driver(workers, scheduler, progress).start(source, trials, Path(out)))
 
 
 def resume(
@@ -100,16 +102,8 @@ def resume(
     progress: bool = False,
 ) -> Run:
     """Finish an interrupted run, or extend a coverage run to `trials` trials."""
-    from pdfunc.studies.driver import carry_out
-    from pdfunc.studies.sweep import plan_study
-
     store = Store.open(run)
-    manifest = store.manifest
-    if manifest["state"] != "finished" or trials is not None:
-        make = _maker(store.kind, trials or manifest.get("trials", 0))
-        study = plan_study(Source.of(store.path / "config.yaml"), make, store)
-        store.update_manifest(state="running", **study.facts)
-        carry_out(study, store, workers, scheduler, progress)
+    _driver(workers, scheduler, progress).resume(store, trials)
     return Run(store.path)
 
 
@@ -120,37 +114,19 @@ def plot(run: PathLike, *others: PathLike) -> Path:
         each.require_finished()
     from pdfunc.report.page import write_report
 
-    return write_report(runs)
+    with Store(run).locked():
+        return write_report(runs)
 
 
-def _maker(kind: str, trials: int) -> Callable[["Config"], "Study"]:
-    if kind == "fit":
-        from pdfunc.studies.fit import Fit
-
-        return Fit
-    if trials < 1:
-        raise InputError(f"trials must be at least 1, not {trials}")
-    from pdfunc.studies.coverage import Coverage
-
-    return partial(Coverage, trials=trials)
-
-
-def _plan(
-    config: ConfigLike, overrides: Mapping[str, Any] | None, make: Callable[["Config"], "Study"]
-) -> "Study":
+def _source(config: ConfigLike, overrides: Mapping[str, Any] | None) -> Source:
     source = Source.of(config)
     from pdfunc.config.schema import with_defaults
-    from pdfunc.studies.sweep import plan_study
 
-    return plan_study(with_defaults(source, dict(overrides or {})), make)
+    return with_defaults(source, dict(overrides or {}))
 
 
-def _start(
-    study: "Study", out: PathLike, workers: int | None, scheduler: str | None, progress: bool
-) -> Run:
-    from pdfunc.studies.driver import carry_out
+def _driver(workers: int | None, scheduler: str | None, progress: bool) -> "Driver":
+    from pdfunc.studies.driver import Driver
+    from pdfunc.studies.progress import Progress
 
-    store = Store.create(Path(out), study.config.name)
-    study.begin(store)
-    carry_out(study, store, workers, scheduler, progress)
-    return Run(store.path)
+    return Driver(workers, scheduler, Progress(progress))

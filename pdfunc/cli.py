@@ -1,5 +1,8 @@
 """The command line. It imports nothing heavy until a command runs."""
 
+import atexit
+import gc
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -7,26 +10,43 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 
 import pdfunc
-from pdfunc.errors import InputError
+from pdfunc.errors import InputError, Stopped, printable
+from pdfunc.run.signals import interruptible
 
 if TYPE_CHECKING:
     from pdfunc.api import Run
 
-BAD_INPUT, UNRELIABLE, INTERRUPTED = 2, 3, 130
+STOPPED, BAD_INPUT, UNRELIABLE, INTERRUPTED = 1, 2, 3, 130
 Command = Callable[..., Any]
 _PATH = click.Path(path_type=Path)
 
 
 class _Group(click.Group):
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        """As a program of its own, it can skip work that only slows its start and its end."""
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
+        return super().__call__(*arguments, **options)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with interruptible():
+                return super().invoke(ctx)
         except InputError as error:
-            click.echo(f"error: {error}", err=True)
-            ctx.exit(BAD_INPUT)
-        except KeyboardInterrupt:
-            click.echo("interrupted", err=True)
-            ctx.exit(INTERRUPTED)
+            _fail(f"error: {error}", error, BAD_INPUT)
+        except KeyboardInterrupt as error:
+            _fail("Interrupted.", error, INTERRUPTED)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except (Stopped, OSError) as error:
+            _fail(f"stopped: {error}", error, STOPPED)
+
+
+def _fail(message: str, error: BaseException, status: int) -> NoReturn:
+    for line in (message, *getattr(error, "__notes__", ())):
+        click.echo(printable(line), err=True)
+    raise SystemExit(status)
 
 
 def _compute_options(command: Command) -> Command:
@@ -37,7 +57,9 @@ def _compute_options(command: Command) -> Command:
     return workers(scheduler(command))
 
 
-def _parse_overrides(_context: click.Context, _option: Any, given: tuple[str, ...]) -> Any:
+def _parse_overrides(context: click.Context, _option: Any, given: tuple[str, ...]) -> Any:
+    if context.resilient_parsing:  # the shell is completing a word
+        return {}
     from pdfunc.config.source import parse_assignments
 
     return parse_assignments(given)

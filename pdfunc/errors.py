@@ -1,8 +1,9 @@
-"""The error that means "the input is wrong", and helpers for wording it."""
+"""The errors that users see, and helpers for wording them."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from numbers import Integral
 
 Key = tuple[str | int, ...]
 
@@ -13,6 +14,10 @@ class InputError(ValueError):
     def __init__(self, message: str, key: Key = ()) -> None:
         super().__init__(message)
         self.key = key
+
+
+class Stopped(RuntimeError):
+    """The machine failed, not the input. What was finished is kept for `resume`."""
 
 
 @contextmanager
@@ -32,3 +37,14 @@ def suggest(name: object, known: Iterable[str]) -> str:
     if nearest:
         return f"did you mean '{by_lower_case[nearest[0]]}'?"
     return "choose from: " + (", ".join(list(by_lower_case.values())[:30]) or "(none)")
+
+
+def whole_number(name: str, value: object, most: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= most:
+        raise InputError(f"{name} must be a whole number from 1 to {most}, not {value!r}")
+    return int(value)
+
+
+def printable(text: str) -> str:
+    """With control characters spelled out, so that a name cannot drive the terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

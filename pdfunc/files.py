@@ -1,6 +1,7 @@
 """Atomic writes, and the per-user cache directory."""
 
 import os
+import stat
 import tempfile
 import uuid
 from collections.abc import Iterator
@@ -10,12 +11,14 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+PARTIAL = ".partial-"
+
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a path to write to; `path` then appears whole, or not at all."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{uuid.uuid4().hex}{path.suffix}")
+    partial = path.with_name(f"{PARTIAL}{uuid.uuid4().hex}{path.suffix}")
     try:
         yield partial
         with partial.open("rb+") as written:
@@ -29,15 +32,30 @@ def atomic(path: Path) -> Iterator[Path]:
 def cache_directory() -> Path:
     """Where compiled code and theory tables are kept.
 
-    Where that is read-only, a private directory serves this process and its workers.
+    Where that is read-only, a folder in the temporary directory serves. Cached code is
+    executed, so nobody else may be able to write there.
     """
-    path = Path(os.environ.get("PDFUNC_CACHE") or user_cache_path("pdfunc"))
+    usual = Path(os.environ.get("PDFUNC_CACHE") or user_cache_path("pdfunc"))
+    if _is_writable(usual):
+        return usual
+    spare = Path(tempfile.gettempdir(), f"pdfunc-cache-{os.getuid()}")
+    if not (_is_writable(spare) and _is_private(spare)):
+        spare = Path(_private_directory().name)
+    os.environ["PDFUNC_CACHE"] = str(spare)  # for the workers
+    return spare
+
+
+def _is_writable(folder: Path) -> bool:
     with suppress(OSError):
-        path.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path).close()
-        return path
-    os.environ["PDFUNC_CACHE"] = _private_directory().name
-    return Path(_private_directory().name)
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+        return True
+    return False
+
+
+def _is_private(folder: Path) -> bool:
+    found = folder.lstat()
+    return stat.S_ISDIR(found.st_mode) and found.st_uid == os.getuid() and not found.st_mode & 0o077
 
 
 @cache

@@ -75,10 +75,14 @@ def _ordered(interval: tuple[float, float]) -> tuple[float, float]:
     return interval
 
 
+def located(directory: Path, path: str | Path) -> Path:
+    return directory / os.path.expanduser(path)  # noqa: PTH111 (pathlib's raises on ~typo)
+
+
 def _resolve(path: Path, info: ValidationInfo) -> Path:
     context = info.context or {}
     directory = Path(context.get("directory", ""))
-    resolved = directory / os.path.expanduser(path)  # noqa: PTH111 (pathlib's raises on ~typo)
+    resolved = located(directory, path)
     if context.get("confined") and not resolved.resolve().is_relative_to(directory.resolve()):
         raise InputError(f"{path} lies outside the run directory, so it is not read")
     if not (os.path.isfile(resolved) or os.path.isdir(resolved)):  # noqa: PTH112, PTH113

@@ -9,13 +9,26 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import yaml
+import numpy as np
 from pydantic import ValidationError
 
+from pdfunc import limits
 from pdfunc.errors import InputError, Key
-from pdfunc.yaml_text import load_yaml
+from pdfunc.yaml_text import load_yaml, read_yaml
 
 ConfigLike = str | os.PathLike[str] | Mapping[str, Any]
+_PLAIN_WORDS = {
+    r"^input ": "",
+    r"(valid )?dictionary( or instance of \w+)?": "mapping (key: value)",
+    r"a valid integer.*": "a whole number",
+    r"a valid number.*": "a number",
+    r"a valid boolean.*": "true or false",
+    r"a valid string": "text",
+    r"a valid (list|tuple)": "a list in [ ]",
+    r"is not a valid path.*": "should be the path of a file",
+    r"^\w+ (should have .*) after validation": r"\1",
+}
+"""Pydantic's wording -> the config's."""
 
 
 @dataclass(frozen=True)
@@ -36,28 +49,37 @@ class Source:
     @classmethod
     def of(cls, config: ConfigLike) -> "Source":
         if isinstance(config, Mapping):
-            return cls(copy.deepcopy(dict(config)))
+            return cls(_as_yaml(config))
+        if not isinstance(config, str | os.PathLike):
+            raise InputError(f"a config is a path or a dict, not {type(config).__name__}")
         path = Path(config)
-        try:
-            content, lines = load_yaml(path.read_bytes())
-        except OSError as error:
-            raise InputError(f"{path}: cannot be read ({error.strerror})") from None
-        except yaml.YAMLError as error:
-            mark = getattr(error, "problem_mark", None)
-            where = f"{path}:{mark.line + 1}" if mark else path
-            raise InputError(f"{where}: {getattr(error, 'problem', None) or error}") from None
+        if os.path.isfile(path / "config.yaml"):  # noqa: PTH113 (pathlib's can raise)
+            raise InputError(f"{path} is a folder; did you mean {path / 'config.yaml'}?")
+        content, lines = read_yaml(path)
         if not isinstance(content, dict):
             raise InputError(
-                f"{path}: expected keys and values, such as methods: {{hessian: {{}}}}"
+                f"{path}: expected keys and values, such as methods: {{hessian: {{}}}}; "
+                "`pdfunc init` lists examples"
             )
         return cls({"name": path.stem} | content, path.parent, path, lines)
 
+    @classmethod
+    def stored(cls, run: Path) -> "Source":
+        """The config of a run directory, which may come from anyone."""
+        return replace(cls.of(run / "config.yaml"), confined=True)
+
     def overridden(self, changes: Mapping[str, Any]) -> "Source":
-        """With each dotted key set to its value."""
+        """With each dotted key set to its value. A key that is set is no longer swept."""
         content, lines = self.content, dict(self.lines)
-        for dotted, value in changes.items():
-            key = tuple(int(part) if part.isdecimal() else part for part in dotted.split("."))
-            content = _with_value(content, key, value, dotted)
+        for dotted, value in _as_yaml(changes).items():
+            # The keys of `sweep` are dotted themselves.
+            parts = dotted.split(".", 1 if dotted.startswith("sweep.") else limits.CONFIG_DEPTH)
+            if not all(parts):
+                raise InputError(f"cannot set '{dotted}': write a key such as data.toy.points")
+            content = _with_value(content, parts, value, dotted)
+            if isinstance(sweep := content.get("sweep"), dict) and dotted in sweep:
+                content["sweep"] = {key: each for key, each in sweep.items() if key != dotted}
+            key = tuple(int(part) if _is_index(part) else part for part in parts)
             lines = {known: n for known, n in lines.items() if known[: len(key)] != key} | {key: 0}
         return replace(self, content=content, lines=lines)
 
@@ -67,7 +89,10 @@ class Source:
         try:
             yield
         except ValidationError as error:
-            raise self._located(self._explained(error)) from None
+            explained = self._explained(error)
+            if not explained.key:
+                raise InputError(f"{self.file or 'the config'}: {explained}") from None
+            raise self._located(explained) from None
         except InputError as error:
             raise self._located(error) from None
 
@@ -90,17 +115,19 @@ class Source:
             if isinstance(cause, InputError):
                 found.append((key + cause.key, 2, str(cause)))
             elif detail["type"] == "missing":
-                found.append((key, 1, f"'{detail['loc'][-1]}' is missing"))
+                found.append((key, 1, _missing(detail["loc"][-1], value)))
             else:
-                text = re.sub(r"dictionary( or instance of \w+)?", "mapping", detail["msg"])
+                text = detail["msg"].lower()
+                for jargon, words in _PLAIN_WORDS.items():
+                    text = re.sub(jargon, words, text)
                 is_wrong_kind = detail["type"].endswith(("_type", "_parsing", "literal_error"))
-                found.append((key, int(not is_wrong_kind), f"{text.lower()}; got {value!r:.80}"))
+                found.append((key, int(not is_wrong_kind), f"{text}; got {_shown(value)}"))
         first = found[0][0]
         rivals = [each for each in found if each[0][: len(first)] == first]
         key, rank, message = max(rivals, key=lambda each: (len(each[0]), each[1]))
         if rank == 0:
             forms = dict.fromkeys(m.partition("; got")[0] for k, _, m in rivals if k == key)
-            text = ", or ".join(forms).replace("or input should be", "or")
+            text = ", or ".join(forms).replace("or should be", "or")
             message = f"{text}; got{message.partition('; got')[2]}"
         return InputError(message, key)
 
@@ -115,29 +142,62 @@ class Source:
         return key, value
 
 
-def _with_value(container: Any, key: Key, value: Any, dotted: str) -> Any:
+def _missing(part: str | int, value: Any) -> str:
+    if isinstance(part, int):
+        return f"the list is too short; got {_shown(value)}"
+    return f"'{part}' is missing"
+
+
+def _shown(value: Any) -> str:
+    """A wrong value as YAML spells it, with the cure for a number that was typed as text."""
+    if value is None or isinstance(value, bool):
+        return "nothing" if value is None else str(value).lower()
+    is_number = isinstance(value, str) and re.fullmatch(r"[-+\u2212\u2013]?[\d\s,.']+%?", value)
+    return f"{value!r:.80}" + (" (write numbers like -0.1 or 10000)" if is_number else "")
+
+
+def _as_yaml(value: Any, depth: int = 0) -> Any:
+    """A copy of a Python config in the types that YAML has."""
+    if depth > limits.CONFIG_DEPTH:
+        raise InputError(f"a config's nesting is limited to {limits.CONFIG_DEPTH} levels")
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _as_yaml(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_as_yaml(item, depth + 1) for item in value]
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _is_index(part: str) -> bool:
+    return part.isdecimal() and len(part) < 10
+
+
+def _with_value(container: Any, parts: list[str], value: Any, dotted: str) -> Any:
     """A copy along the path only: a YAML alias elsewhere keeps its value."""
-    if not key:
+    if not parts:
         return value
-    head, container = key[0], {} if container is None else copy.copy(container)
+    head, container = parts[0], {} if container is None else copy.copy(container)
+    if isinstance(container, list) and head in container:  # methods: [hessian, replicas]
+        container = dict.fromkeys(map(str, container))
     if isinstance(container, dict):
-        container[str(head)] = _with_value(container.get(str(head)), key[1:], value, dotted)
-    elif isinstance(container, list) and isinstance(head, int) and head < len(container):
-        container[head] = _with_value(container[head], key[1:], value, dotted)
+        container[head] = _with_value(container.get(head), parts[1:], value, dotted)
+    elif isinstance(container, list) and _is_index(head) and int(head) < len(container):
+        container[int(head)] = _with_value(container[int(head)], parts[1:], value, dotted)
     else:
-        raise InputError(f"cannot set {dotted}: {container!r:.60} has no entry '{head}'")
+        raise InputError(
+            f"cannot set {dotted}: {container!r:.60} has no entry '{head}'; set that value whole"
+        )
     return container
 
 
 def parse_assignments(assignments: tuple[str, ...]) -> dict[str, Any]:
     """`--set dotted.key=value`, each value read as YAML."""
-    changes = {}
+    changes: dict[str, Any] = {}
     for assignment in assignments:
-        key, equals, text = assignment.partition("=")
-        if not equals or not key.strip():
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not (key and equals and text):
             raise InputError(f"--set {assignment}: write dotted.key=value")
-        try:
-            changes[key.strip()] = load_yaml(text)[0]
-        except yaml.YAMLError:
-            raise InputError(f"--set {assignment}: the value is not valid YAML") from None
+        changes.pop(key, None)  # they apply in the order given
+        changes[key] = load_yaml(text, f"--set {assignment:.80}")[0]
     return changes

@@ -4,6 +4,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from pdfunc.errors import printable
 from pdfunc.report.overview import overview, remarks
 from pdfunc.run.stored import StoredRun
 
@@ -14,11 +15,11 @@ def print_summary(run: StoredRun) -> None:
     for content in overview(run):
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
         for column, heading in enumerate(content.header):
-            table.add_column(heading, justify="right" if column else "left")
+            table.add_column(printable(heading), justify="right" if column else "left")
         for row in content.rows:
-            table.add_row(*row)
-        console.print(content.title, style="bold")
+            table.add_row(*map(printable, row))
+        console.print(printable(content.title), style="bold")
         console.print(table)
-        console.print(f"{content.note}\n" if content.note else "")
+        console.print(f"{printable(content.note)}\n" if content.note else "")
     for remark in remarks(run):
-        console.print(remark)
+        console.print(printable(remark))

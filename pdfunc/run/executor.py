@@ -1,40 +1,80 @@
-"""Run tasks in this process or on local workers."""
+"""Run tasks in this process, on local workers or on a cluster."""
 
-from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import as_completed
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, as_completed
+from contextlib import closing, contextmanager
+from functools import partial
 
-from threadpoolctl import threadpool_limits
-
-from pdfunc.run.tasks import Result, Task
+from pdfunc import limits
+from pdfunc.errors import InputError, Stopped, whole_number
+from pdfunc.run.signals import children_deaf_to_ctrl_c
+from pdfunc.run.tasks import Executor, Results, Task, on_one_thread
+from pdfunc.run.worker import Parcel, run_task, start_local_worker
 
 _WORKER_START_SECONDS = 1.5
+_POOLS = 3  # a worker that dies this often will die again
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
-def _on_one_thread(compute: Callable[[], Result]) -> Result:
-    """Threaded BLAS would tie the last digits to the number of cores."""
-    with threadpool_limits(1):
-        return compute()
-
-
-def execute(
-    tasks: Sequence[Task], workers: int | None, scheduler: str | None
-) -> Generator[tuple[Task, Result], None, None]:
-    """Yield each task with its result, in any order.
-
-    By default all cores are used, unless the work is over before workers could start.
-    """
-    if workers is None and sum(task.seconds for task in tasks) < 2 * _WORKER_START_SECONDS:
-        workers = 1
-    if workers == 1 or len(tasks) <= 1:
-        yield from ((task, _on_one_thread(task.compute)) for task in tasks)
+@contextmanager
+def open_executor(
+    workers: int | None, scheduler: str | None, say: Callable[[str], None]
+) -> Iterator[Executor]:
+    """Bad options and a scheduler that does not answer are found here, before any work."""
+    if scheduler is None:
+        if workers is not None:
+            workers = whole_number("workers", workers, limits.WORKERS)
+        yield partial(_run_here, workers=workers, say=say)
         return
+    if workers is not None:
+        raise InputError("a scheduler brings its own workers; leave out --workers")
+    from pdfunc.run.cluster import connect, run_on_cluster
+
+    with connect(scheduler) as client:
+        yield partial(run_on_cluster, client=client, say=say)
+
+
+def _run_here(tasks: Sequence[Task], workers: int | None, say: Callable[[str], None]) -> Results:
+    """By default all cores are used, unless the work is over before workers could start."""
+    if workers is None:
+        is_short = sum(task.seconds for task in tasks) < 2 * _WORKER_START_SECONDS
+        workers = 1 if is_short else _usable_cores()
+    if workers == 1 or len(tasks) <= 1:
+        yield from ((task, on_one_thread(task.compute)) for task in tasks)
+        return
+    pending = {task.name: task for task in tasks}
+    for pools_left in reversed(range(_POOLS)):
+        try:
+            with closing(_run_in_pool([*pending.values()], workers)) as results:
+                for task, result in results:
+                    yield pending.pop(task.name), result
+            return
+        except BrokenExecutor:
+            if pools_left:
+                say("A worker died. Starting the workers again.")
+    raise Stopped(f"workers died {_POOLS} times, perhaps for lack of memory; try fewer --workers")
+
+
+def _usable_cores() -> int:
     import loky
 
-    pool = loky.ProcessPoolExecutor(min(workers or loky.cpu_count(), len(tasks)), env=_ONE_THREAD)
+    return int(loky.cpu_count())
+
+
+def _run_in_pool(tasks: Sequence[Task], workers: int) -> Results:
+    import loky
+
+    tasks = sorted(tasks, key=lambda task: -task.seconds)
+    pool = loky.ProcessPoolExecutor(
+        min(workers, len(tasks)),
+        initializer=start_local_worker,
+        initargs=(Parcel.of(tasks), os.getpid()),
+        env=_ONE_THREAD,
+    )
     try:
-        longest_first = sorted(tasks, key=lambda task: -task.seconds)
-        futures = {pool.submit(_on_one_thread, task.compute): task for task in longest_first}
+        with children_deaf_to_ctrl_c():
+            futures = {pool.submit(run_task, index): task for index, task in enumerate(tasks)}
         for future in as_completed(futures):
             yield futures.pop(future), future.result()
     finally:

@@ -1,51 +1,51 @@
 """Writing a run directory. Every file appears whole or not at all."""
 
 import csv
-import hashlib
 import json
 import re
 import shutil
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from importlib import metadata
 from itertools import count
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from filelock import FileLock, Timeout
 
 from pdfunc.arrays import Table, stack_tables
 from pdfunc.ensemble import Ensemble
 from pdfunc.errors import InputError
-from pdfunc.files import atomic
+from pdfunc.files import PARTIAL, atomic
 from pdfunc.run.encoding import file_name, pack_ensemble, plain, to_cell
+from pdfunc.run.provenance import provenance
 from pdfunc.run.stored import FORMAT_VERSION, StoredRun
 from pdfunc.run.tasks import Result
 from pdfunc.yaml_text import dump_yaml
 
-_PACKAGES = (
-    "pdfunc",
-    "numpy",
-    "scipy",
-    "numba",
-    "llvmlite",
-    "emcee",
-    "dynesty",
-    "pymc",
-    "nutpie",
-    "torch",
-    "hoppet",
-    "pineappl",
-    "nnpdf-data",
-)
+_DRAFT = ".draft"
+Keep = Callable[[Path], str]
+"""Copies an input file or folder into the run, and returns its path there."""
 
 
 class Store(StoredRun):
+    def __init__(self, path: str | PathLike[str], target: Path | None = None) -> None:
+        """Files are written under `target`, where they hide those of the run itself."""
+        super().__init__(path)
+        self._target = target or self.path
+
+    def file(self, name: str) -> Path:
+        return self._target / name if (self._target / name).exists() else self.path / name
+
+    def combination(self, index: int) -> Self:
+        return type(self)(self.path / "sweep" / str(index), self._target / "sweep" / str(index))
+
     @classmethod
     def create(cls, parent: Path, name: str) -> "Store":
         """A new directory, named for the time. Making it is the test that it is new."""
-        slug = re.sub(r"[^\w-]+", "_", name)[:60]
+        slug = re.sub(r"[^\w-]+", "_", name)[:50]
         stem = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{slug}"
         try:
             parent.mkdir(parents=True, exist_ok=True)
@@ -58,47 +58,83 @@ class Store(StoredRun):
             raise InputError(f"cannot write to {parent} ({error.strerror}); use --out") from None
         return cls(path)
 
-    def begin(self, dump_config: Callable[[Callable[[Path], str]], Any], **facts: Any) -> None:
-        """Write the manifest and the config, which `dump_config(keep)` gives.
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Be the only writer. The system frees the lock however the process ends."""
+        lock = FileLock(self.path / ".lock", timeout=0)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise InputError(
+                f"{self.path} is in use: another pdfunc is writing it; wait for that one to end"
+            ) from None
+        except OSError as error:
+            raise InputError(
+                f"cannot write to {self.path} ({error.strerror}); work on a copy of the run"
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
 
-        `keep` copies an input file into the run and returns its path there.
-        """
+    def begin(self, dump_config: Callable[[Keep], Any], **facts: Any) -> None:
+        """Write the config, which `dump_config(keep)` gives, and then the manifest."""
         kept: dict[Path, str] = {}
 
         def keep(source: Path) -> str:
             if source not in kept:
-                kept[source] = f"inputs/{len(kept) + 1}/{source.name}"
-                for file in source.rglob("*") if source.is_dir() else [source]:
+                name = source.resolve().name if source.name == ".." else source.name
+                kept[source] = f"inputs/{len(kept) + 1}/{name}"
+                for file in sorted(source.rglob("*")) if source.is_dir() else [source]:
                     if file.is_file():
                         with atomic(self.path / kept[source] / file.relative_to(source)) as copy:
                             shutil.copyfile(file, copy)
             return kept[source]
 
         self.write_text("config.yaml", dump_yaml(dump_config(keep)))
-        inputs = {
-            file.relative_to(self.path).as_posix(): hashlib.sha256(file.read_bytes()).hexdigest()
-            for file in sorted(self.path.glob("inputs/**/*"))
-            if file.is_file()
-        }
-        versions = {}
-        for package in _PACKAGES:
-            with suppress(metadata.PackageNotFoundError):
-                versions[package] = metadata.version(package)
         manifest = {"format_version": FORMAT_VERSION, "state": "running", **facts}
-        self.write_json("manifest.json", manifest | {"packages": versions, "inputs": inputs})
+        self.write_json("manifest.json", manifest | provenance(self.path))
+
+    @contextmanager
+    def draft(self) -> Iterator[Self]:
+        """A store whose files replace the run's only when all are written, the manifest last."""
+        draft = self.path / _DRAFT
+        try:
+            yield type(self)(self.path, draft)
+            self.update_manifest(state="running")
+            files = [file.relative_to(draft) for file in draft.rglob("*") if file.is_file()]
+            for name in sorted(files, key=lambda n: (n.name == "manifest.json", -len(n.parts))):
+                (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+                (draft / name).replace(self.path / name)
+        finally:
+            self.discard(_DRAFT)
+
+    def clear_debris(self) -> None:
+        """Remove what a killed process had half written."""
+        self.discard(_DRAFT)
+        for file in list(self.path.rglob(f"{PARTIAL}*")):
+            file.unlink()
+
+    def set_figures_aside(self, folder: str) -> None:
+        for old in (self.path / "figures", self.path / "report.html"):
+            if old.exists():
+                (self.path / folder).mkdir(parents=True, exist_ok=True)
+                old.replace(self.path / folder / old.name)
 
     def update_manifest(self, **changes: Any) -> None:
-        self.write_json("manifest.json", self.manifest | changes)
+        """A change to None removes the entry."""
+        manifest = self.manifest | changes
+        self.write_json("manifest.json", {k: v for k, v in manifest.items() if v is not None})
 
     def write_text(self, name: str, text: str) -> None:
-        with atomic(self.path / name) as partial:
+        with atomic(self._target / name) as partial:
             partial.write_text(text, encoding="utf-8")
 
     def write_json(self, name: str, content: Any) -> None:
         self.write_text(name, json.dumps(plain(content), indent=2) + "\n")
 
     def write_arrays(self, name: str, arrays: Result) -> None:
-        with atomic(self.path / f"{name}.npz") as partial:
+        with atomic(self._target / f"{name}.npz") as partial:
             np.savez(partial, allow_pickle=False, **arrays)
 
     def write_ensemble(self, label: str, ensemble: Ensemble) -> None:
@@ -107,7 +143,7 @@ class Store(StoredRun):
     def write_table(self, name: str, *parts: Table) -> None:
         table = stack_tables(list(parts))
         with (
-            atomic(self.path / "tables" / f"{name}.csv") as partial,
+            atomic(self._target / "tables" / f"{file_name(name)}.csv") as partial,
             partial.open("w", encoding="utf-8", newline="") as file,
         ):
             writer = csv.writer(file, lineterminator="\n")

@@ -2,11 +2,17 @@
 
 import json
 import os
+import shlex
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from pdfunc import limits
 from pdfunc.ensemble import Ensemble
 from pdfunc.errors import InputError, suggest
 from pdfunc.run.encoding import file_name, from_cell, unpack_ensemble
@@ -17,6 +23,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 _TEXT_COLUMNS = ("method", "quantity", "dataset", "parameter", "source", "reference")
+_MANIFEST_TYPES = {"state": str, "kind": str, "name": str, "packages": dict, "inputs": dict}
 
 
 class StoredRun:
@@ -32,14 +39,35 @@ class StoredRun:
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> Self:
         run = cls(path)
-        if not (run.path / "manifest.json").is_file():
+        if not os.path.isfile(run.path / "manifest.json"):  # noqa: PTH113 (pathlib's can raise)
             raise InputError(f"{run.path} is not a run directory: it has no manifest.json")
-        if (version := run.manifest.get("format_version")) != FORMAT_VERSION:
+        _require_self_contained(run.path)
+        manifest = run.manifest
+        version = manifest.get("format_version")
+        if isinstance(version, int) and version > FORMAT_VERSION:
             raise InputError(
                 f"{run.path} has format {version}, and this pdfunc reads format "
                 f"{FORMAT_VERSION}; upgrade pdfunc"
             )
+        for key, kind in ({"format_version": int} | _MANIFEST_TYPES).items():
+            if not isinstance(manifest.get(key), kind):
+                raise InputError(f"{run.path / 'manifest.json'} is damaged (it has no {key})")
         return run
+
+    def file(self, name: str) -> Path:
+        return self.path / name
+
+    @property
+    def whole(self) -> Self:
+        """The sweep that this run is a combination of, or else the run itself."""
+        parent = self.path.resolve().parent
+        is_part = parent.name == "sweep" and (parent.parent / "manifest.json").is_file()
+        return type(self)(parent.parent) if is_part else self
+
+    @property
+    def resume_command(self) -> str:
+        path = str(self.whole.path)
+        return shlex.join(["pdfunc", "resume", f"./{path}" if path.startswith("-") else path])
 
     @property
     def manifest(self) -> dict[str, Any]:
@@ -48,7 +76,10 @@ class StoredRun:
     @property
     def summary(self) -> dict[str, Any]:
         self.require_finished()
-        return self._json("summary.json")
+        summary = self._json("summary.json")
+        if not isinstance(summary.get("methods"), dict):
+            raise InputError(f"{self.path / 'summary.json'} is damaged (it has no methods)")
+        return summary
 
     @property
     def kind(self) -> str:
@@ -68,14 +99,17 @@ class StoredRun:
     def combinations(self) -> list[Self]:
         """The runs of a sweep; empty for any other run."""
         count = len(self.summary.get("sweep", ()))
-        return [type(self)(self.path / "sweep" / str(index)) for index in range(count)]
+        return [self.combination(index) for index in range(count)]
+
+    def combination(self, index: int) -> Self:
+        return type(self)(self.path / "sweep" / str(index))
 
     def require_finished(self) -> None:
         if self.manifest["state"] != "finished":
-            raise InputError(f"{self.path} is unfinished; run: pdfunc resume {self.path}")
+            raise InputError(f"{self.path} is unfinished; run: {self.resume_command}")
 
     def has_table(self, name: str) -> bool:
-        return (self.path / "tables" / f"{name}.csv").is_file()
+        return self.file(f"tables/{file_name(name)}.csv").is_file()
 
     def table(self, name: str) -> "pd.DataFrame":
         """tables/<name>.csv. Labels stay text, even `1` and `NA`."""
@@ -84,17 +118,23 @@ class StoredRun:
         if not self.has_table(name):
             names = [path.stem for path in self.path.glob("tables/*.csv")]
             raise InputError(f"{self.path} has no table '{name}'; {suggest(name, names)}")
-        return pd.read_csv(
-            self.path / "tables" / f"{name}.csv",
-            converters=dict.fromkeys(_TEXT_COLUMNS, from_cell),
-        )
+        path = self.file(f"tables/{file_name(name)}.csv")
+        with _reading(path):
+            return pd.read_csv(path, converters=dict.fromkeys(_TEXT_COLUMNS, from_cell))
 
     def has_arrays(self, name: str) -> bool:
-        return (self.path / f"{name}.npz").is_file()
+        """A file that a copy cut short does not count."""
+        return zipfile.is_zipfile(self.file(f"{name}.npz"))
 
     def arrays(self, name: str, prefix: str = "") -> Result:
         """The arrays of <name>.npz whose names start with `prefix`, which is taken off."""
-        with np.load(self.path / f"{name}.npz", allow_pickle=False) as file:
+        path = self.file(f"{name}.npz")
+        with (
+            _reading(path),
+            path.open("rb") as stream,
+            np.lib.npyio.NpzFile(stream, allow_pickle=False) as file,
+        ):
+            limits.require_memory(sum(each.file_size for each in file.zip.infolist()), "reading it")
             return {key[len(prefix) :]: file[key] for key in file if key.startswith(prefix)}
 
     def ensemble(self, label: str) -> Ensemble:
@@ -103,10 +143,31 @@ class StoredRun:
             raise InputError(f"{self.path} is a sweep; use one run of it, such as sweep/0")
         if label not in self.labels:
             raise InputError(f"{self.path} has no method '{label}'; {suggest(label, self.labels)}")
-        return unpack_ensemble(self.arrays(f"samples/{file_name(label)}"))
+        name = f"samples/{file_name(label)}"
+        arrays = self.arrays(name)
+        with _reading(self.file(f"{name}.npz")):
+            return unpack_ensemble(arrays)
 
     def _json(self, name: str) -> dict[str, Any]:
-        try:
-            return dict(json.loads((self.path / name).read_bytes()))
-        except (OSError, ValueError, TypeError) as error:
-            raise InputError(f"{self.path / name} is damaged ({error})") from None
+        with _reading(self.file(name)):
+            return dict(json.loads(self.file(name).read_bytes()))
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    malformed = (ValueError, TypeError, KeyError, EOFError, RecursionError)
+    try:
+        yield
+    except (OSError, zipfile.BadZipFile, zlib.error, *malformed) as error:
+        raise InputError(f"{path} is damaged or missing ({error})") from None
+
+
+def _require_self_contained(run: Path) -> None:
+    """Reading or writing through a link would reach files that are not the run's."""
+    root = run.resolve()
+    for folder, folders, files in os.walk(run):
+        for path in (Path(folder, name) for name in folders + files):
+            if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(root):
+                raise InputError(f"{path} is a link that leads out of the run; remove it")
+            if path.is_fifo() or path.is_char_device() or path.is_block_device():
+                raise InputError(f"{path} is not a plain file; remove it")

@@ -1,8 +1,10 @@
 """A unit of work, and the plain form that its result takes on the wire and on disk."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
+
+from threadpoolctl import threadpool_limits
 
 from pdfunc.arrays import Array
 
@@ -19,3 +21,14 @@ class Task:
     """A rough cost."""
     compute: Callable[[], Result]
     """Picklable, and needs no file."""
+
+
+Results: TypeAlias = Generator[tuple[Task, Result], None, None]
+Executor: TypeAlias = Callable[[Sequence[Task]], Results]
+"""Yields each task with its result, in any order."""
+
+
+def on_one_thread(compute: Callable[[], Result]) -> Result:
+    """Threaded BLAS would tie the last digits to the number of cores."""
+    with threadpool_limits(1):
+        return compute()

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from pdfunc.config.schema import Config
-from pdfunc.run.store import Store
+from pdfunc.run.store import Keep, Store
 from pdfunc.run.tasks import Task
 
 
@@ -16,10 +16,15 @@ class Study(ABC):
     """For the manifest: with the config, all that is needed to plan the study again."""
 
     def begin(self, store: Store) -> None:
-        def dump(keep: Any) -> Any:
-            return self.config.model_dump(mode="json", exclude_none=True, context={"keep": keep})
+        store.begin(self.stored_config, name=self.config.name, seed=self.config.seed, **self.facts)
 
-        store.begin(dump, name=self.config.name, seed=self.config.seed, **self.facts)
+    def stored_config(self, keep: Keep) -> dict[str, Any]:
+        """With its defaults. A method that shares the top-level likelihood goes on sharing it."""
+        content = self.config.model_dump(mode="json", exclude_none=True, context={"keep": keep})
+        for options in content["methods"].values():
+            if options["likelihood"] == content["likelihood"]:
+                del options["likelihood"]
+        return content
 
     @abstractmethod
     def plan(self) -> list[Task]:
@@ -29,10 +34,13 @@ class Study(ABC):
     def reduce(self, store: Store) -> dict[str, Any]:
         """Write tables and samples from the stored results of all tasks; return the summary."""
 
-    def finish(self, store: Store) -> None:
+    def conclude(self, store: Store) -> None:
         store.write_json("summary.json", self.reduce(store))
-        store.update_manifest(state="finished")
-        self.tidy(store)
+        store.update_manifest(state="finished", extending_to=None, **self.facts)
+
+    def retire_figures(self, store: Store) -> None:
+        """Those drawn before an extension no longer show the run's results."""
+        store.set_figures_aside(f"superseded/{store.manifest.get('trials', 0):d}-trials")
 
     def tidy(self, store: Store) -> None:
         """Remove what a finished run no longer needs."""

@@ -1,36 +1,139 @@
-"""Carry a study out: run the tasks that the store lacks, then reduce."""
+"""Start or resume a study: run the tasks that the store lacks, then reduce."""
 
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 from threadpoolctl import threadpool_limits
 
-from pdfunc.run.executor import execute
+from pdfunc import limits
+from pdfunc.config.schema import Config
+from pdfunc.config.source import Source
+from pdfunc.errors import InputError, Stopped, whole_number
+from pdfunc.run.executor import open_executor
+from pdfunc.run.provenance import require_unchanged
+from pdfunc.run.signals import interruptible
 from pdfunc.run.store import Store
+from pdfunc.run.tasks import Executor
 from pdfunc.studies.base import Study
+from pdfunc.studies.coverage import Coverage
+from pdfunc.studies.fit import Fit
+from pdfunc.studies.progress import Progress
+from pdfunc.studies.sweep import plan_study
 
 
-def carry_out(
-    study: Study, store: Store, workers: int | None, scheduler: str | None, progress: bool
-) -> None:
-    bar = Progress(
-        study.facts["kind"],
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeRemainingColumn(elapsed_when_finished=True),
-        console=Console(stderr=True),
-        disable=not progress,
+@dataclass(frozen=True)
+class Driver:
+    workers: int | None
+    scheduler: str | None
+    progress: Progress
+
+    def start(self, source: Source, trials: int | None, out: Path) -> Path:
+        """A fit, or with `trials` a coverage run."""
+        with self._planned(source, trials) as (study, execute):
+            store = Store.create(out, study.config.name)
+            try:
+                with store.locked():
+                    study.begin(store)
+                    self._carry_out(study, store, execute)
+            except BaseException as error:
+                _remove_if_worthless(store, is_refused=isinstance(error, InputError))
+                raise
+        return store.path
+
+    def resume(self, store: Store, trials: int | None) -> None:
+        if (whole := store.whole) is not store:
+            raise InputError(f"{store.path} is part of a sweep; run: {whole.resume_command}")
+        if _is_done(store, trials):
+            return
+        with store.locked():
+            if _is_done(store, trials):  # by the process that held the lock
+                return
+            manifest, trials = store.manifest, _trials_wanted(store, trials)
+            require_unchanged(store.path, manifest)
+            with self._planned(Source.stored(store.path), trials, store) as (study, execute):
+                store.clear_debris()
+                # An extended run stays finished, with its old results, until the new ones exist.
+                is_extension = manifest["state"] == "finished" or "extending_to" in manifest
+                store.update_manifest(**{"extending_to" if is_extension else "trials": trials})
+                self._carry_out(study, store, execute)
+
+    @contextmanager
+    def _planned(
+        self, source: Source, trials: int | None, stored: Store | None = None
+    ) -> Iterator[tuple[Study, Executor]]:
+        make: Callable[[Config], Study] = Fit
+        if trials is not None:
+            trials = whole_number("trials", trials, limits.TRIALS)
+            make = partial(Coverage, trials=trials)
+        with interruptible(), self.progress.explaining_waits(), threadpool_limits(1):
+            study = plan_study(source, make, stored)
+            with open_executor(self.workers, self.scheduler, self.progress.say) as execute:
+                yield study, execute
+
+    def _carry_out(self, study: Study, store: Store, execute: Executor) -> None:
+        self.progress.say(f"Writing {store.path}")
+        with (
+            _resumable(store),
+            interruptible() as check_signals,
+            self.progress.bar(study.facts["kind"]) as show,
+        ):
+            tasks = study.plan()
+            pending = [task for task in tasks if not store.has_arrays(task.name)]
+            total, left = (sum(task.seconds for task in each) for each in (tasks, pending))
+            with closing(execute(pending)) as results:
+                for task, result in results:
+                    check_signals()
+                    store.write_arrays(task.name, result)
+                    left -= task.seconds
+                    show(0.99 * (1 - left / total))
+            with store.draft() as draft:
+                study.conclude(draft)
+                check_signals()
+                study.retire_figures(store)
+            study.tidy(store)
+            show(1)
+
+
+def _trials_wanted(store: Store, trials: int | None) -> int | None:
+    manifest = store.manifest
+    if store.kind == "fit":
+        if trials is not None:
+            raise InputError(f"{store.path} is a fit, and only a coverage run has trials")
+        return None
+    had = whole_number(f"{store.path}: trials", manifest.get("trials"), limits.TRIALS)
+    if trials is None:
+        return manifest.get("extending_to", had)
+    if whole_number("trials", trials, limits.TRIALS) < had and store.file("summary.json").exists():
+        raise InputError(f"{store.path} has {had} trials already; ask for more, or start a new run")
+    return int(trials)
+
+
+def _is_done(store: Store, trials: int | None) -> bool:
+    manifest = store.manifest
+    return manifest["state"] == "finished" and _trials_wanted(store, trials) == manifest.get(
+        "trials"
     )
-    with threadpool_limits(1), bar:
-        line = bar.add_task("", total=None)
-        tasks = study.plan()
-        pending = [task for task in tasks if not store.has_arrays(task.name)]
-        total = sum(task.seconds for task in tasks)
-        bar.update(line, total=total, completed=total - sum(task.seconds for task in pending))
-        with closing(execute(pending, workers, scheduler)) as results:
-            for task, result in results:
-                store.write_arrays(task.name, result)
-                bar.advance(line, task.seconds)
-        study.finish(store)
-        bar.update(line, completed=total)
+
+
+@contextmanager
+def _resumable(store: Store) -> Iterator[None]:
+    advice = f"The finished work is kept. To go on, run: {store.resume_command}"
+    try:
+        yield
+    except KeyboardInterrupt as interruption:
+        interruption.add_note(advice)
+        raise
+    except (OSError, MemoryError, Stopped) as error:
+        stopped = Stopped("out of memory" if isinstance(error, MemoryError) else str(error))
+        stopped.add_note(advice)
+        raise stopped from error
+
+
+def _remove_if_worthless(store: Store, *, is_refused: bool) -> None:
+    """A new run that cannot be resumed, or was refused before any result, leaves nothing."""
+    is_empty = is_refused and not any(store.path.glob("**/tasks/*"))
+    if is_empty or not store.file("manifest.json").exists():
+        store.discard(".")

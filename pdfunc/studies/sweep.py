@@ -5,13 +5,16 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 from pdfunc import limits
 from pdfunc.config.schema import Config
 from pdfunc.config.source import Source
 from pdfunc.errors import InputError
-from pdfunc.run.store import Store
+from pdfunc.options import located
+from pdfunc.run.provenance import require_unchanged
+from pdfunc.run.store import Keep, Store
 from pdfunc.run.tasks import Task
 from pdfunc.studies.base import Study
 from pdfunc.studies.outputs import status
@@ -19,16 +22,44 @@ from pdfunc.studies.outputs import status
 
 class Sweep(Study):
     def __init__(
-        self, config: Config, settings: list[dict[str, Any]], studies: list[Study]
+        self, source: Source, config: Config, settings: list[dict[str, Any]], studies: list[Study]
     ) -> None:
         self.config, self.settings, self.studies = config, settings, studies
-        self.facts = studies[0].facts
+        self.source, self.facts = source, studies[0].facts
 
     def begin(self, store: Store) -> None:
         """The parent's manifest comes last: if it exists, every combination can be resumed."""
         for index, study in enumerate(self.studies):
-            study.begin(_child(store, index))
+            study.begin(store.combination(index))
         super().begin(store)
+
+    def stored_config(self, keep: Keep) -> dict[str, Any]:
+        """The blocks that the sweep changes stay as given: their defaults may depend on it."""
+        inputs: set[Path] = set()
+
+        def note(path: Path) -> str:
+            inputs.add(path)
+            return ""
+
+        def with_kept_paths(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: with_kept_paths(item) for key, item in value.items()}
+            if isinstance(value, list):
+                return [with_kept_paths(item) for item in value]
+            path = isinstance(value, str) and located(self.source.directory, value).absolute()
+            return keep(path) if path and path in inputs else value
+
+        for study in (self, *self.studies):
+            Study.stored_config(study, note)
+        content, given = super().stored_config(keep), self.source.content
+        for block in {"sweep", *(key.partition(".")[0] for key in self.config.sweep)}:
+            if block in given:
+                content[block] = with_kept_paths(given[block])
+            else:
+                content.pop(block, None)
+        if "methods" in given and any(key.startswith("likelihood") for key in self.config.sweep):
+            content["methods"] = given["methods"]
+        return content
 
     def plan(self) -> list[Task]:
         return [
@@ -41,9 +72,8 @@ class Sweep(Study):
         rows = []
         methods: dict[str, dict[str, Any]] = {}
         for index, (settings, study) in enumerate(zip(self.settings, self.studies, strict=True)):
-            child = _child(store, index)
-            child.write_json("summary.json", study.reduce(child))
-            child.update_manifest(state="finished", **study.facts)
+            child = store.combination(index)
+            study.conclude(child)
             swept = {key: _as_cell(value) for key, value in settings.items()}
             for label, result in child.summary["methods"].items():
                 numbers = {k: v for k, v in result.items() if not isinstance(v, list | dict)}
@@ -56,17 +86,23 @@ class Sweep(Study):
         methods = {label: total | status(total["problems"]) for label, total in methods.items()}
         return {"sweep": self.settings, "methods": methods}
 
+    def retire_figures(self, store: Store) -> None:
+        super().retire_figures(store)
+        for index, study in enumerate(self.studies):
+            study.retire_figures(store.combination(index))
+
     def tidy(self, store: Store) -> None:
         for index, study in enumerate(self.studies):
-            study.tidy(_child(store, index))
-
-
-def _child(store: Store, index: int) -> Store:
-    return Store(store.path / "sweep" / str(index))
+            study.tidy(store.combination(index))
 
 
 def _as_cell(value: Any) -> Any:
     return json.dumps(value) if isinstance(value, list | dict) else value
+
+
+def _unchanged_source(combination: Store) -> Source:
+    require_unchanged(combination.path, Store.open(combination).manifest)
+    return Source.stored(combination.path)
 
 
 def plan_study(
@@ -93,9 +129,9 @@ def plan_study(
         dict(zip(config.sweep, row, strict=True)) for row in product(*config.sweep.values())
     ]
     sources = [
-        Source.of(_child(stored, index).path / "config.yaml")
+        _unchanged_source(stored.combination(index))
         if stored
         else source.overridden(each | {"sweep": {}})
         for index, each in enumerate(settings)
     ]
-    return Sweep(config, settings, [checked(each) for each in sources])
+    return Sweep(source, config, settings, [checked(each) for each in sources])

@@ -1,0 +1,56 @@
+"""What a run was computed from, so that results of different origins are never mixed."""
+
+import hashlib
+import json
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from pdfunc.errors import InputError
+from pdfunc.yaml_text import read_yaml
+
+_DECISIVE = ("pdfunc", "nnpdf-data")  # another version may plan other tasks, or bring other data
+_NUMERICAL = ("numpy", "scipy", "numba", "llvmlite", "hoppet", "pineappl")
+_METHODS = ("emcee", "dynesty", "pymc", "nutpie", "torch")
+
+
+def provenance(run: Path) -> dict[str, Any]:
+    """Entries for the manifest. The config's hash ignores its comments and layout."""
+    versions = {}
+    for package in (*_DECISIVE, *_NUMERICAL, *_METHODS):
+        with suppress(metadata.PackageNotFoundError):
+            versions[package] = metadata.version(package)
+    content = json.dumps(read_yaml(run / "config.yaml")[0])
+    return {
+        "packages": versions,
+        "config": hashlib.sha256(content.encode()).hexdigest(),
+        "inputs": {
+            file.relative_to(run).as_posix(): _file_hash(file)
+            for file in sorted(run.glob("inputs/**/*"))
+            if file.is_file()
+        },
+    }
+
+
+def _file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def require_unchanged(run: Path, manifest: dict[str, Any]) -> None:
+    now = provenance(run)
+    cure = f"or start a new run: pdfunc {manifest['kind']} {run / 'config.yaml'}"
+    changed = ["config.yaml"] if now["config"] != manifest.get("config") else []
+    changed += [name for name, old in manifest["inputs"].items() if now["inputs"].get(name) != old]
+    if changed:
+        raise InputError(
+            f"{run / changed[0]} has changed since the run began, so its old and new results "
+            f"would not belong together; undo the change, {cure}"
+        )
+    for package in _DECISIVE:
+        old, new = manifest["packages"].get(package), now["packages"].get(package)
+        if old and new and old != new:
+            raise InputError(
+                f"{run} began with {package} {old}, and this is {new}; install {old}, {cure}"
+            )

@@ -1,0 +1,53 @@
+"""Ctrl-C, SIGTERM and a closed terminal all stop a run in the same way."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+_STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_received = threading.Event()
+
+
+def _interrupt(_number: int, _frame: Any) -> None:
+    _received.set()
+    raise KeyboardInterrupt
+
+
+@contextmanager
+def interruptible() -> Iterator[Callable[[], None]]:
+    """Make the stopping signals raise KeyboardInterrupt, unless the caller handles them.
+
+    Some samplers swallow that exception and return half a chain, and compiled code turns it
+    into another. The function yielded raises it again if a signal has come.
+    """
+    is_main = threading.current_thread() is threading.main_thread()
+    defaults = (signal.SIG_DFL, signal.default_int_handler)
+    taken = [each for each in _STOPPING if is_main and signal.getsignal(each) in defaults]
+    previous = {each: signal.signal(each, _interrupt) for each in taken}
+
+    def check() -> None:
+        if _received.is_set():
+            raise KeyboardInterrupt from None
+
+    try:
+        yield check
+    except Exception:
+        check()
+        raise
+    finally:
+        for each, handler in previous.items():
+            signal.signal(each, handler)
+        if taken:
+            _received.clear()
+
+
+@contextmanager
+def children_deaf_to_ctrl_c() -> Iterator[None]:
+    """Processes started inside inherit a blocked SIGINT, and leave it to their parent."""
+    previous = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, previous)
