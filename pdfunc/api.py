@@ -118,6 +118,13 @@ def plot(run: PathLike, *others: PathLike) -> Path:
         return write_report(runs)
 
 
+def init(example: str, to: PathLike = ".") -> Path:
+    """Write an example config, with its data, into the folder `to`; return the config's path."""
+    from pdfunc.config import examples
+
+    return examples.example(example).write(Path(to))[0]
+
+
 def _source(config: ConfigLike, overrides: Mapping[str, Any] | None) -> Source:
     source = Source.of(config)
     from pdfunc.config.schema import with_defaults

@@ -128,3 +128,37 @@ def resume(run: Path, trials: int | None, **options: Any) -> None:
 def plot(runs: tuple[Path, ...]) -> None:
     """Write figures and report.html into the first RUN."""
     click.echo(pdfunc.plot(*runs))
+
+
+def _example_names(_context: click.Context, _parameter: Any, begun: str) -> list[str]:
+    from pdfunc.config.examples import examples
+
+    return [name for name in examples() if name.startswith(begun)]
+
+
+@main.command()
+@click.argument("example", required=False, shell_complete=_example_names)
+def init(example: str | None) -> None:
+    """List the examples, or write one here with its data."""
+    from pdfunc.config import examples
+
+    if example is None:
+        listing = click.HelpFormatter()
+        listing.write_dl([(name, each.description) for name, each in examples.examples().items()])
+        click.echo(listing.getvalue(), nl=False)
+        click.echo("Write one here with: pdfunc init EXAMPLE", err=True)
+    else:
+        config, *data = examples.example(example).write(Path())
+        click.echo("\n".join(map(str, [*data, config])))
+
+
+@main.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print the script that makes Tab complete pdfunc's words.
+
+    In bash or zsh: eval "$(pdfunc completion bash)"
+    """
+    from click.shell_completion import shell_complete
+
+    shell_complete(main, {}, "pdfunc", "_PDFUNC_COMPLETE", f"{shell}_source")

@@ -7,12 +7,15 @@ from pdfunc.errors import InputError
 CONFIG_BYTES = 1_000_000
 CONFIG_DEPTH = 30
 CONFIG_ENTRIES = 100_000
-"""With every alias written out."""
+"""That aliases may expand to."""
 EXPRESSION_CHARACTERS = 10_000
 PARAMETERS = 200
 POINTS = 1_000_000
 SOURCES = 10_000
-TABLE_BYTES = 1_000_000_000
+DATA_FILE_BYTES = 250_000_000
+SHIFTS = 100_000_000
+"""Points times correlated sources."""
+COVARIANCE_POINTS = 5_000
 SWEEP_COMBINATIONS = 1_000
 EVENTS = 10_000_000
 TRIALS = 1_000_000

@@ -41,7 +41,7 @@ class _Loader(yaml.SafeLoader):
 
     def __init__(self, text: str | bytes) -> None:
         super().__init__(text)
-        self.entries = 0
+        self.entries, self.most_entries = 0, max(limits.CONFIG_ENTRIES, len(text))
         self.lines: dict[Key, int] = {}
 
     def get_token(self) -> Any:
@@ -67,8 +67,8 @@ class _Loader(yaml.SafeLoader):
         """Record the line of each key, and make every key the text that was typed."""
         self._require_shallow(len(key), node.start_mark)
         self.entries += 1
-        if self.entries > limits.CONFIG_ENTRIES:
-            problem = f"the limit is {limits.CONFIG_ENTRIES} entries, with aliases written out"
+        if self.entries > self.most_entries:
+            problem = f"its aliases expand beyond the limit of {self.most_entries} entries"
             raise _refusal(problem, node.start_mark)
         if isinstance(node, yaml.SequenceNode):
             for index, item in enumerate(node.value):
@@ -103,7 +103,7 @@ for _name, _pattern in _PLAIN_SCALARS.items():
         _user.add_implicit_resolver(_TAG + _name, re.compile(f"^(?:{_pattern})$"), None)
 
 
-def load_yaml(text: str | bytes, origin: str) -> tuple[Any, dict[Key, int]]:
+def load_yaml(text: str | bytes, origin: str = "YAML") -> tuple[Any, dict[Key, int]]:
     """The content, and the line of each key in it. Errors begin with `origin`."""
     try:
         loader = _Loader(text)
@@ -142,5 +142,10 @@ def read_yaml(path: Path) -> tuple[Any, dict[Key, int]]:
 
 def dump_yaml(content: Any) -> str:
     return yaml.dump(
-        content, Dumper=_Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True
+        content,
+        Dumper=_Dumper,
+        sort_keys=False,
+        default_flow_style=None,
+        allow_unicode=True,
+        width=100,
     )

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from pdfunc.config.schema import Config
+from pdfunc.model.problem import Problem
 from pdfunc.run.store import Keep, Store
 from pdfunc.run.tasks import Task
 
@@ -12,6 +13,7 @@ class Study(ABC):
     """Building one checks all input, so that bad input leaves no run directory behind."""
 
     config: Config
+    problem: Problem
     facts: dict[str, Any]
     """For the manifest: with the config, all that is needed to plan the study again."""
 

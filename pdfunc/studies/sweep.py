@@ -16,6 +16,7 @@ from pdfunc.options import located
 from pdfunc.run.provenance import require_unchanged
 from pdfunc.run.store import Keep, Store
 from pdfunc.run.tasks import Task
+from pdfunc.studies import memory
 from pdfunc.studies.base import Study
 from pdfunc.studies.outputs import status
 
@@ -116,7 +117,10 @@ def plan_study(
     def checked(each: Source) -> Study:
         config = Config.of(each)
         with each.locating_errors():
-            return make(config)
+            memory.check_before_building(config)
+            study = make(config)
+            memory.check_study(config, study.problem, study.facts.get("trials", 0))
+        return study
 
     config = Config.of(source)
     if not config.sweep:
