@@ -1,5 +1,7 @@
 """Pseudodata and training splits (Sec. II.5), the same for every method that uses them."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from pdfunc.arrays import Array
@@ -13,6 +15,13 @@ BLOCK = 500
 def blocks(replicas: int) -> list[int]:
     """The size of each block."""
     return [min(BLOCK, replicas - start) for start in range(0, replicas, BLOCK)]
+
+
+def for_replicas(replicas: range, draw: Callable[[int, int], Array]) -> Array:
+    """The rows of these replicas, where `draw(block, count)` gives a block's first rows."""
+    first, skipped = divmod(replicas.start, BLOCK)
+    drawn = [draw(*each) for each in enumerate(blocks(replicas.stop)[first:], first)]
+    return np.concatenate(drawn)[skipped:]
 
 
 def replica_noise(experiment: Experiment, block: int, count: int) -> Array:

@@ -1,0 +1,202 @@
+"""Replicas of a neural network, with cross validation and preprocessing (Sec. IV)."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, PrivateAttr
+
+from pdfunc.arrays import Array
+from pdfunc.ensemble import Ensemble
+from pdfunc.errors import InputError, suggest
+from pdfunc.methods.base import Method
+from pdfunc.methods.networks import results
+from pdfunc.methods.networks.members import Members
+from pdfunc.methods.networks.preprocessing import ExponentRanges, Rounds, iterate_ranges
+from pdfunc.methods.networks.scales import Curves, inseparable
+from pdfunc.methods.networks.training import Training
+from pdfunc.methods.networks.wiring import Wiring, leaves, network_form, output
+from pdfunc.methods.resampling import training_points
+from pdfunc.model.experiment import Experiment
+from pdfunc.model.form import Form
+from pdfunc.model.model import Model
+from pdfunc.model.problem import Problem
+from pdfunc.model.theory import ExpressionTheory
+from pdfunc.numerics.graph import Node
+from pdfunc.numerics.network_kernel import FusedTrainer
+from pdfunc.numerics.perceptron import Architecture, Batch, Job, Trained
+from pdfunc.options import Count, Positive, Share
+
+_GROUP = 16  # replicas that the fused kernel trains for the price of one
+_PILOT_REPLICAS = 32
+_LARGEST_FUSED = 20_000  # weights
+_PART_SECONDS = 0.25
+_PART_CELLS = 2**25  # of loss histories and layers, for the replicas of one part
+_FINAL_RATE_SHARE = 0.1
+
+
+class Network(Method):
+    replicas: Annotated[Count, Field(ge=2, le=100_000)] = 100
+    layers: Annotated[list[Annotated[Count, Field(le=1000)]], Field(max_length=20)] = [10, 10]
+    activation: Literal["tanh", "sigmoid", "relu"] = "tanh"
+    fit: Literal["auto", "pdfs", "observables"] = "auto"
+    epochs: Annotated[Count, Field(le=1_000_000)] = 2000
+    learning_rate: Positive = 0.01
+    partition_fraction: Share = 0.6
+    preprocessing: bool | dict[str, ExponentRanges] = False
+    noise: bool = True
+    """False fits the measured values themselves, so that only splits and starts differ."""
+    histories: Annotated[int, Field(ge=0, le=100)] = 4
+    """How many replicas keep their loss in every epoch."""
+    trainer: Literal["auto", "torch"] = "auto"
+    device: str = "cpu"
+
+    resamples: ClassVar[bool] = True
+    _rounds: Rounds | None = PrivateAttr(None)
+    _training: Training | None = PrivateAttr(None)
+
+    def check(self, problem: Problem) -> None:
+        super().check(problem)
+        training_points(self.partition_fraction, len(problem.data))
+        wiring = self.wiring(problem)
+        if self.preprocessing:
+            self._check_preprocessing(wiring)
+        if self.device != "cpu":
+            from pdfunc.numerics.network_torch import why_unavailable
+
+            if reason := why_unavailable(self.device):
+                raise InputError(
+                    f"'{self.device}' is not available ({reason}); use cpu", ("device",)
+                )
+
+    def _check_preprocessing(self, wiring: Wiring) -> None:
+        x = wiring.data.kinematics["x"]
+        if x.min() <= 0 or x.max() >= 1:
+            raise InputError(
+                f"x^alpha (1 - x)^beta needs 0 < x < 1, and the data span [{x.min():g}, "
+                f"{x.max():g}]; cut them, or set it to false",
+                ("preprocessing",),
+            )
+        if isinstance(self.preprocessing, dict):
+            for name in self.preprocessing.keys() - wiring.outputs:
+                message = f"the network has no such output; {suggest(name, wiring.outputs)}"
+                raise InputError(message, ("preprocessing", name))
+            if missing := [name for name in wiring.outputs if name not in self.preprocessing]:
+                raise InputError(f"give ranges for {', '.join(missing)} too", ("preprocessing",))
+
+    def wiring(self, problem: Problem) -> Wiring:
+        """By default the PDFs are fitted, unless the data cannot tell them apart."""
+        model, data = problem.model, problem.data
+        can_be_direct = isinstance(model.theory, ExpressionTheory)
+        if self.fit == "observables":
+            if not can_be_direct:
+                raise InputError("this theory needs PDFs; set it to pdfs", ("fit",))
+            return Wiring.direct(model, data)
+        wiring = Wiring.through_theory(model, data)
+        if not wiring.outputs:
+            obstacle = "the data depend on no PDF with a free parameter"
+        elif mixed := inseparable(wiring):
+            obstacle = f"the data cannot separate {', '.join(mixed)} if each has a free shape"
+        else:
+            return wiring
+        if self.fit == "auto" and can_be_direct:
+            return Wiring.direct(model, data)
+        cure = "set it to observables" if can_be_direct else "add data, or tie PDFs together"
+        raise InputError(f"{obstacle}; {cure}", ("fit",))
+
+    @property
+    def is_fused(self) -> bool:
+        is_small = Architecture((1, *self.layers, 1)).size <= _LARGEST_FUSED
+        return is_small and (self.trainer, self.device, self.activation) == ("auto", "cpu", "tanh")
+
+    def make_trainer(self, job: Job) -> Callable[[Batch], Trained]:
+        if self.is_fused:
+            return FusedTrainer(job)
+        from pdfunc.numerics.network_torch import TorchTrainer
+
+        return TorchTrainer(job, self.device)
+
+    def members_counted(self) -> int:
+        return self.replicas
+
+    def seconds(self, problem: Problem) -> float:
+        points, sources = len(problem.data), len(problem.data.sources)
+        weights = Architecture((1, *self.layers, 2)).size
+        products = points * (2 * weights + 4 * sources)
+        return self.replicas * self.epochs * (products + 4000) * (2e-11 if self.is_fused else 2e-10)
+
+    def parts(self, problem: Problem) -> int:
+        return -(-self.replicas // self._part_size(problem))
+
+    def _part_size(self, problem: Problem) -> int:
+        """torch gains from large batches, so only memory limits those."""
+        cells = 2 * self.epochs + len(problem.data) * (
+            20 if self.is_fused else sum(self.layers) + 20
+        )
+        size = _PART_CELLS / cells
+        if self.is_fused:
+            size = min(size, self.replicas * _PART_SECONDS / self.seconds(problem))
+        return _GROUP * max(1, int(size / _GROUP))
+
+    def training(self, experiment: Experiment) -> Training:
+        """The rate falls along half a cosine: large steps first, and little jitter at the end."""
+        fall = (1 + np.cos(np.linspace(0, np.pi, self.epochs))) / 2
+        rates = self.learning_rate * (_FINAL_RATE_SHARE + (1 - _FINAL_RATE_SHARE) * fall)
+        shape = tuple(self.layers), self.activation
+        wiring = self.wiring(experiment.problem)
+        return Training(experiment, wiring, *shape, rates, self.partition_fraction, self.noise)
+
+    def prepare(self, experiment: Experiment) -> Self:
+        prepared, training = self.model_copy(), self.training(experiment)
+        prepared._training, outputs = training, training.wiring.outputs
+        if self.preprocessing is True:
+            floors = np.full((len(outputs), 2), -np.inf)
+            prepared._rounds = iterate_ranges(
+                training.rough, partial(self._pilot, training), floors
+            )
+        elif self.preprocessing:
+            given = [self.preprocessing[name] for name in outputs]
+            prepared._rounds = Rounds(np.array([[[g.alpha, g.beta] for g in given]]), True)
+        return prepared
+
+    def _pilot(self, training: Training, ranges: Array) -> Curves:
+        """Every round redraws nothing, so that the ranges can reach a fixed point."""
+        members, _, _ = training.run(self.make_trainer, ranges, range(_PILOT_REPLICAS))
+        return results.curves(training.wiring, members, 20)
+
+    def run(self, experiment: Experiment, part: int) -> Ensemble:
+        training, size = self._training, self._part_size(experiment.problem)
+        assert training is not None
+        unprocessed = np.zeros((len(training.wiring.outputs), 2, 2))
+        ranges = self._rounds.ranges[-1] if self._rounds else unprocessed
+        replicas = range(self.replicas)[part * size : (part + 1) * size]
+        kept = max(0, self.histories - replicas.start)
+        return results.of_part(training, *training.run(self.make_trainer, ranges, replicas), kept)
+
+    def merge(self, experiment: Experiment, parts: list[Ensemble]) -> Ensemble:
+        assert self._training is not None
+        trainer = "fused" if self.is_fused else "torch"
+        return results.merged(self._training, parts, self._rounds, trainer)
+
+    def evaluate(self, ensemble: Ensemble, model: Model, build: Callable[[Form], Node]) -> Array:
+        members = Members.from_arrays(ensemble.arrays)
+        is_direct = ensemble.summary["fit"] == "observables"
+        outputs = () if is_direct else tuple(members.output_names.tolist())
+        node = build(network_form(model, outputs, tuple(members.extra_names.tolist())))
+        if is_direct and not leaves(node) and np.isnan(node.payload).all():
+            raise InputError("this network fitted the observables, and has no PDFs; set fit: pdfs")
+        return members.values(node)
+
+    def observe(
+        self, ensemble: Ensemble, model: Model, name: str, kinematics: dict[str, Array]
+    ) -> Array:
+        if ensemble.summary["fit"] == "pdfs":
+            return super().observe(ensemble, model, name, kinematics)
+        members = Members.from_arrays(ensemble.arrays)
+        if name not in (outputs := members.output_names.tolist()):
+            raise InputError(f"this network fitted no data on '{name}'; {suggest(name, outputs)}")
+        if missing := {*members.input_names.tolist()} - kinematics.keys():
+            raise InputError(f"this network also needs {', '.join(sorted(missing))}")
+        inputs = np.column_stack([kinematics[column] for column in members.input_names])
+        return members.values(output(name, inputs))

@@ -1,0 +1,102 @@
+"""The sizes of what a network fits, so that its own numbers are near 1 whatever the units.
+
+The parametric best fit lends one magnitude to each PDF, and never its shape.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from pdfunc.arrays import Array
+from pdfunc.methods.networks.wiring import Wiring, leaves
+from pdfunc.model.experiment import Experiment
+from pdfunc.numerics import graph
+from pdfunc.numerics.graph import Node
+
+_PROBES = 40
+_ERRORS_PER_UNIT = 10  # how far a parameter moves when its weight changes by 1
+_FLAT = 1e-7
+
+Curves = dict[str, tuple[Array, Array]]
+"""Output -> x, and rough values there."""
+
+
+def _at(node: Node, point: Array) -> Array:
+    known = {graph.parameter(index): graph.constant(value) for index, value in enumerate(point)}
+    return graph.substitute(node, known).payload
+
+
+def _predict(wiring: Wiring, point: Array, factors: Mapping[str, float]) -> Array:
+    """The network's predictions, if its outputs were the parametric PDFs times `factors`."""
+    form, known = wiring.model.form, {}
+    for node, (name, inputs) in leaves(wiring.predictions).items():
+        stand_in = form.parameters[name] if inputs is None else form.at(name, inputs[:, 0])
+        known[node] = graph.constant(_at(stand_in, point) * factors.get(name, 1))
+    return graph.substitute(wiring.predictions, known).payload
+
+
+def rough_curves(wiring: Wiring, experiment: Experiment) -> Curves:
+    data, best = wiring.data, experiment.minima.best
+    x = data.kinematics["x"]
+    if wiring.is_direct:
+        sizes = np.copysign(np.hypot(data.values, experiment.covariance.errors), data.values)
+        return {n: (x[wiring.rows_of(n)], sizes[wiring.rows_of(n)]) for n in wiring.outputs}
+    x = np.unique(np.quantile(x, np.linspace(0, 1, _PROBES), method="nearest"))
+    # A form without a free normalisation may be in other units than the data.
+    once, twice = (
+        np.linalg.norm(_predict(wiring, best, dict.fromkeys(wiring.outputs, factor)))
+        for factor in (1, 2)
+    )
+    with np.errstate(all="ignore"):
+        degree = np.log2(twice / once)
+        factor = (np.linalg.norm(data.values) / once) ** (1 / degree) if abs(degree) > 0.3 else 1
+    curves = {name: factor * _at(wiring.model.form.at(name, x), best) for name in wiring.outputs}
+    fallback = np.full(len(x), np.abs(data.values).mean() or 1)
+    return {n: (x, c if 0 < np.abs(c).sum() < np.inf else fallback) for n, c in curves.items()}
+
+
+def extra_values(wiring: Wiring, experiment: Experiment) -> list[Node]:
+    """Each trained parameter from its weight: 0 is the best fit, and bounds are mirrors."""
+    if not wiring.extras:
+        return []
+    parameters, best = experiment.objective.parameters, experiment.minima.best
+    jacobian = np.nan_to_num(experiment.objective.jacobians(best[None])[0])
+    norms = np.linalg.norm(jacobian, axis=1)
+    norms[norms == 0] = 1
+    errors = np.linalg.norm(np.linalg.pinv(jacobian / norms[:, None], _FLAT), axis=0) / norms
+    widths = np.minimum(_ERRORS_PER_UNIT * errors, parameters.upper - parameters.lower)
+    weights, values = graph.placeholder("extras", len(wiring.extras)), []
+    for place, index in enumerate(map(parameters.names.index, wiring.extras)):
+        value = best[index] + graph.take(weights, np.array([place])) * widths[index]
+        for bound, side in ((parameters.lower[index], 1), (parameters.upper[index], -1)):
+            if np.isfinite(bound):  # the tiny shift gives a start on the bound a slope
+                value = bound + graph.apply("abs", value - bound + 1e-6 * widths[index]) * side
+        values.append(value)
+    return values
+
+
+def inseparable(wiring: Wiring) -> list[str]:
+    """The PDFs that can trade a common shape among themselves, leaving every prediction alone.
+
+    Training never moves along such a direction, so the replicas' spread would hide it.
+    """
+    generator = np.random.default_rng(0)
+    sizes = {name: 1 + generator.random() for name in (*wiring.outputs, *wiring.extras)}
+    found = leaves(wiring.predictions)
+
+    def predict(moved: str, step: float) -> Array:
+        known = {}
+        for node, (name, inputs) in found.items():
+            x = np.zeros(1) if inputs is None else inputs[:, 0]
+            shape = np.abs(x) / (1 + x * x) if inputs is not None else 1
+            bend = 2 + np.sin(sizes[name] * 7 * x)
+            known[node] = graph.constant(shape * (sizes[name] * bend + step * (name == moved)))
+        return graph.substitute(wiring.predictions, known).payload
+
+    slopes = np.array([predict(name, 1e-5) - predict(name, -1e-5) for name in wiring.outputs])
+    slopes = np.nan_to_num(slopes, posinf=0, neginf=0)
+    slopes /= np.maximum(np.abs(slopes).max(axis=0), 1e-300)
+    slopes /= np.maximum(np.linalg.norm(slopes, axis=1, keepdims=True), 1e-300)
+    squares, directions = np.linalg.eigh(slopes @ slopes.T)
+    is_involved = (np.abs(directions[:, squares < 1e-12]) > 1e-3).any(axis=1)
+    return [name for name, involved in zip(wiring.outputs, is_involved, strict=True) if involved]
