@@ -2,17 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
-from pydantic import PlainValidator, SerializeAsAny, TypeAdapter
 
 from pdfunc.arrays import Array, Table
 from pdfunc.ensemble import Ensemble
-from pdfunc.errors import InputError
 from pdfunc.model.breakdown import Breakdown
 from pdfunc.model.experiment import Experiment
-from pdfunc.options import Options, Positive, Share, choose
+from pdfunc.options import Options, Positive, Share
 
 _FARTHEST = 1e3  # in standard deviations
 _POSTERIOR_REACH, _POSTERIOR_NODES = 50, 128
@@ -28,26 +26,7 @@ class DataFraction(Options):
     data_fraction: Share
 
 
-_Rule = float | Literal["posterior", "dynamic"] | DeltaChi2 | DataFraction
-
-
-def _validate(given: Any) -> Any:
-    """One form at a time, so that a mistake gets one message."""
-    if isinstance(given, dict) and len(given) == 1:
-        rules: dict[str, type[Options]] = {"delta_chi2": DeltaChi2, "data_fraction": DataFraction}
-        return choose(rules, next(iter(given)), "tolerance").model_validate(given)
-    if isinstance(given, int | float):
-        return TypeAdapter(Positive, config={"allow_inf_nan": False}).validate_python(given)
-    if given not in ("posterior", "dynamic"):
-        raise InputError(
-            "must be a number, posterior, dynamic, {delta_chi2: D} or {data_fraction: p}"
-        )
-    return given
-
-
-Tolerance = Annotated[
-    SerializeAsAny[_Rule], PlainValidator(_validate, json_schema_input_type=_Rule)
-]
+Tolerance = Positive | Literal["posterior", "dynamic"] | DeltaChi2 | DataFraction
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from pdfunc.ensemble import Ensemble
 from pdfunc.errors import InputError, suggest
 from pdfunc.model.curvature import curvature
 from pdfunc.model.experiment import Experiment
+from pdfunc.model.form import Form
 from pdfunc.model.likelihoods.base import Likelihood
 from pdfunc.model.likelihoods.pooling import pool
 from pdfunc.model.model import Model
@@ -157,6 +158,9 @@ class _PartialModel(Model):
     def of(cls, whole: Model, keep: Array) -> "_PartialModel":
         same = {field.name: getattr(whole, field.name) for field in fields(Model)}
         return cls(**same, whole=whole, rows=np.flatnonzero(keep))
+
+    def predict(self, form: Form) -> Node:
+        return graph.take(self.theory.predict(form), self.rows)
 
     @cached_property
     def predictions(self) -> Node:
