@@ -15,6 +15,7 @@ from pdfunc.model.quantities import Derived, Quantities
 from pdfunc.options import Count, Interval, Options, Positive
 
 _LOGARITHMIC_SPAN = 50
+_WITHOUT_DATA = (1e-4, 0.7)
 
 
 class BandsConfig(Options):
@@ -41,7 +42,8 @@ def build_quantities(
     """`start` is the Q2 at which the form is written, if it evolves."""
     known = [*pdfs, *parameters]
     x = data.kinematics["x"]
-    low, high = bands.x or (np.nanmin(x), np.nanmax(x))
+    x = x[np.isfinite(x)]  # hadronic data have none
+    low, high = bands.x or ((x.min(), x.max()) if len(x) else _WITHOUT_DATA)
     spacing = np.geomspace if low > 0 and high > _LOGARITHMIC_SPAN * low else np.linspace
     grid = spacing(low, high, bands.points if low < high else 1)
     with under("derived"):

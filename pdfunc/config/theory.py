@@ -1,6 +1,7 @@
 """The `theory` block: QCD evolution, built-in DIS, FK tables and positivity."""
 
 from collections.abc import Callable, Collection
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -13,11 +14,12 @@ from pydantic import (
     model_validator,
 )
 
-from pdfunc.errors import InputError, under
+from pdfunc.config.fk import AnyFk
+from pdfunc.errors import InputError, suggest, under
 from pdfunc.formats.dis import dis_processes
 from pdfunc.formats.table_store import TableStore
 from pdfunc.model.data import Data
-from pdfunc.model.evolution import GRID, LOWEST_Q2, Evolution, Scheme
+from pdfunc.model.evolution import GRID, LOWEST_Q2, Z_MASS, Evolution, Scheme
 from pdfunc.model.flavours import FLAVOURS, flavour_names, partons_from
 from pdfunc.model.qcd import Positivity, Process, QcdTheory
 from pdfunc.numerics.splines import SplineGrid
@@ -63,12 +65,14 @@ class TheoryConfig(Options):
     Q2_0: Annotated[Positive, Field(ge=LOWEST_Q2)] = 1.9
     """The scale of `model.pdfs`."""
     alpha_s: Annotated[Positive, Field(le=0.6)] = 0.118
-    alpha_s_Q2: Annotated[Positive, Field(ge=LOWEST_Q2, le=1e6)] = 91.1876**2
+    alpha_s_Q2: Annotated[Positive, Field(ge=LOWEST_Q2, le=1e6)] = Z_MASS**2
     mc: Annotated[Positive, Field(gt=1)] = 1.43
     mb: Annotated[Positive, Field(le=100)] = 4.5
     sin2_theta_w: Annotated[Positive, Field(lt=1)] = 0.23127
     x_min: Annotated[Positive, Field(ge=GRID.lowest, le=0.1)] = 1e-5
     nodes: Annotated[Count, Field(ge=20, le=100)] = 30
+    fk_tables: dict[str, AnyFk] = {}
+    """Data set -> its table. The other sets use the built-in DIS."""
     positivity: PositivityConfig | None = None
     stored: list[InputPath] = []
     """Written by a run: its copies of the tables."""
@@ -113,15 +117,25 @@ class TheoryConfig(Options):
         store = TableStore(self.stored, self._used)
         with under("positivity"):
             positivity = self.positivity.build() if self.positivity else None
-        processes: list[Process] = []
-        rows = np.arange(len(data))
-        grid = SplineGrid(self.x_min, self.nodes, _STRETCH)
-        processes += dis_processes(data, rows, self.scheme, grid, self.sin2_theta_w, store)
-        evolution = self.evolution(store)
+        processes = self._processes(data, store)
+        evolution = Evolution(self.scheme, store.get("evolution", {"scheme": asdict(self.scheme)}))
         if positivity and positivity.scale:
             with under("positivity", "Q2"):
                 evolution.prepare(positivity.scale)
         return QcdTheory(processes, evolution, bands, positivity)
 
-    def evolution(self, store: TableStore) -> Evolution:
-        return Evolution(self.scheme, store.get("evolution", {"scheme": vars(self.scheme)}))
+    def _processes(self, data: Data, store: TableStore) -> list[Process]:
+        settings = {"loops": self.scheme.loops} | {
+            name: getattr(self, name) for name in ("Q2_0", "alpha_s", "alpha_s_Q2", "mc", "mb")
+        }
+        processes = []
+        for name, entry in self.fk_tables.items():
+            with under("fk_tables", name):
+                if not len(rows := np.flatnonzero(data.datasets == name)):
+                    known = suggest(name, data.dataset_names)
+                    raise InputError(f"no data set of this name passes the cuts; {known}")
+                processes.append(entry.process(data, rows, settings, store))
+        if len(rows := np.flatnonzero(~np.isin(data.datasets, list(self.fk_tables)))):
+            grid = SplineGrid(self.x_min, self.nodes, _STRETCH)
+            processes += dis_processes(data, rows, self.scheme, grid, self.sin2_theta_w, store)
+        return processes

@@ -11,11 +11,10 @@ import numpy as np
 
 from pdfunc.arrays import Array
 from pdfunc.errors import InputError
-from pdfunc.model.evolution import GRID, HIGHEST_Q2, SOURCES, Scheme
+from pdfunc.model.evolution import GRID, HIGHEST_Q2, SOURCES, Z_MASS, Scheme
 from pdfunc.model.flavours import GLUON, PARTONS
 from pdfunc.numerics.splines import SplineGrid
 
-Z_MASS = 91.1876
 _NO_TOP = 1e10
 
 

@@ -13,6 +13,7 @@ from pdfunc.model.flavours import GLUON, PARTONS
 from pdfunc.numerics.splines import SplineGrid, chebyshev_nodes, lagrange_weights
 
 GRID = SplineGrid(1e-7, 56, 12.0)
+Z_MASS = 91.1876
 HIGHEST_Q2 = 1e10
 LOWEST_Q2 = 1.0
 SOURCES = (GLUON, GLUON + 1)
@@ -23,6 +24,10 @@ _NODES_IN_Q2 = {3: 5, 4: 7, 5: 11}  # by the number of flavours
 def _time(scale: float | Array) -> Array:
     """The variable in which evolution is smoothest: about ln(1 / alpha_s)."""
     return np.log(np.log(np.asarray(scale) / 0.04))
+
+
+def _scale(time: Array) -> Array:
+    return 0.04 * np.exp(np.exp(time))
 
 
 @dataclass(frozen=True)
@@ -54,11 +59,15 @@ class Scheme:
     def flavours_at(self, scale: float) -> int:
         return next(count for count, (_, high) in self.regions.items() if scale <= high)
 
-    def scales(self, flavours: int, count: int | None = None) -> Array:
-        """The table's nodes in one region or, with `count`, an even grid from end to end."""
+    def scales(self, flavours: int) -> Array:
+        """The table's nodes in one region."""
         low, high = _time(np.array(self.regions[flavours]))
-        nodes = chebyshev_nodes(low, high, _NODES_IN_Q2[flavours])
-        return 0.04 * np.exp(np.exp(nodes if count is None else np.linspace(low, high, count)))
+        return _scale(chebyshev_nodes(low, high, _NODES_IN_Q2[flavours]))
+
+    def knots(self, flavours: int, count: int) -> Array:
+        """An even grid over the part of a region that lies above the start, with exact ends."""
+        low, high = np.maximum(self.regions[flavours], self.start)
+        return np.r_[low, _scale(np.linspace(_time(low), _time(high), count)[1:-1]), high]
 
 
 @dataclass(frozen=True)
