@@ -17,9 +17,13 @@ from pydantic import (
     model_serializer,
 )
 
+from pdfunc.config.covariance import Covariance
+from pdfunc.errors import InputError
 from pdfunc.formats import nnpdf
+from pdfunc.formats.hepdata import HepDataChoices
+from pdfunc.formats.hepdata_files import is_hepdata, listing, read_variables
+from pdfunc.formats.reading import Reading
 from pdfunc.formats.tables import read_table
-from pdfunc.model.data import Data
 from pdfunc.model.expressions import Expression
 from pdfunc.options import InputPath, Options
 
@@ -29,10 +33,8 @@ def _is_condition(text: str) -> str:
     return text
 
 
-Cuts = Annotated[
-    list[Annotated[str, AfterValidator(_is_condition)]],
-    BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
-]
+ONE_OR_MANY = BeforeValidator(lambda given: [given] if isinstance(given, str | Path) else given)
+Cuts = Annotated[list[Annotated[str, AfterValidator(_is_condition)]], ONE_OR_MANY]
 
 
 class SetConfig(Options):
@@ -41,17 +43,32 @@ class SetConfig(Options):
     observable: str | None = None
     """Replaces the observable labels of the source."""
     cuts: Cuts = []
+    covariance: Covariance | None = None
 
     @abstractmethod
-    def read(self, kinematics: Collection[str]) -> tuple[Data, set[str]]:
-        """Every point, and the sources that the format itself declares as shared."""
+    def read(self, kinematics: Collection[str], has_covariance: bool) -> Reading:
+        """Every row of the source, with those of the `kinematics` that it has."""
 
 
 class TableSet(SetConfig):
     path: InputPath
+    ignore: Annotated[list[str], ONE_OR_MANY] = []
+    """Columns to leave out, though they look like errors."""
 
-    def read(self, kinematics: Collection[str]) -> tuple[Data, set[str]]:
-        return read_table(self.path, kinematics), set()
+    def read(self, kinematics: Collection[str], has_covariance: bool) -> Reading:
+        if is_hepdata(self.path):
+            raise InputError(
+                f"{self.path} is a HEPData table; write {{hepdata: {self.path.name}, errors: "
+                f"{{LABEL: uncorrelated, LABEL: mult, ...}}}}. {listing(read_variables(self.path))}"
+            )
+        return read_table(self.path, kinematics, self.ignore, needs_error=not has_covariance)
+
+
+class HepDataSet(SetConfig, HepDataChoices):
+    hepdata: InputPath
+
+    def read(self, kinematics: Collection[str], has_covariance: bool) -> Reading:
+        return self.read_hepdata(self.hepdata, kinematics)
 
 
 class NnpdfSet(SetConfig):
@@ -60,7 +77,7 @@ class NnpdfSet(SetConfig):
     stored: InputPath | None = None
     """Filled in by a run, which keeps the set's arrays and so does not need the package."""
 
-    def read(self, kinematics: Collection[str]) -> tuple[Data, set[str]]:
+    def read(self, kinematics: Collection[str], has_covariance: bool) -> Reading:
         return nnpdf.read_arrays(self._arrays(), self.nnpdf)
 
     def _arrays(self) -> Path:
@@ -87,11 +104,14 @@ def _as_mapping(given: Any, info: ValidationInfo) -> Any:
 def _kind(given: Any) -> str:
     if isinstance(given, SetConfig):
         return type(given).__name__
-    return "NnpdfSet" if isinstance(given, dict) and "nnpdf" in given else "TableSet"
+    keys = given if isinstance(given, dict) else ()
+    return "NnpdfSet" if "nnpdf" in keys else "HepDataSet" if "hepdata" in keys else "TableSet"
 
 
 AnySet = Annotated[
-    Annotated[TableSet, Tag("TableSet")] | Annotated[NnpdfSet, Tag("NnpdfSet")],
+    Annotated[TableSet, Tag("TableSet")]
+    | Annotated[NnpdfSet, Tag("NnpdfSet")]
+    | Annotated[HepDataSet, Tag("HepDataSet")],
     Discriminator(_kind),
     BeforeValidator(_as_mapping),
 ]

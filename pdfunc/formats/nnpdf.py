@@ -14,7 +14,7 @@ import yaml
 from pdfunc.arrays import Array
 from pdfunc.errors import InputError, suggest
 from pdfunc.files import atomic, cache_directory
-from pdfunc.model.data import Data
+from pdfunc.formats.reading import Reading, Sizes, as_shares, points
 
 NAME = re.compile(r"[A-Z][\w.-]*_[A-Z0-9][A-Za-z0-9-]*")
 _LAYOUT = 1
@@ -54,41 +54,37 @@ def cached_arrays(name: str, variant: str | None) -> Path:
     return path
 
 
-def read_arrays(path: Path, name: str) -> tuple[Data, set[str]]:
-    """The points, and those of their sources that are the same in every set."""
+def read_arrays(path: Path, name: str) -> Reading:
     try:
         with np.load(path, allow_pickle=False) as file:
-            return _as_data(dict(file), name)
+            return _as_reading(dict(file), name)
     except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
         raise InputError(f"{path} is damaged ({error}); remove it or its `stored` key") from None
 
 
-def _as_data(arrays: dict[str, Array], name: str) -> tuple[Data, set[str]]:
-    values, sizes, types = arrays["values"], arrays["sizes"], arrays["types"]
-    # All sizes are absolute. A share of a value of 0 has no meaning, so there they stay so.
-    scales = arrays["is_multiplicative"] & (values != 0)[:, None]
-    additive = np.where(scales, 0, sizes)
-    shares = np.divide(sizes, values[:, None], out=np.zeros_like(sizes), where=scales)
-
-    uncorrelated, local = np.isin(types, _UNCORRELATED), np.isin(types, _WITHIN_THE_SET)
-    labels = np.char.lower(np.where(local, arrays["keys"], types))
-    correlated = ~uncorrelated & (types != "SKIP")
-    sources = tuple(dict.fromkeys(labels[correlated].tolist()))
-    belongs = (labels[:, None] == np.array(sources, dtype=str)) & correlated[:, None]
-    kinematics = dict(zip(arrays["variables"].tolist(), arrays["kinematics"].T, strict=True))
-    data = Data(
-        values=values,
-        kinematics={"x": np.full(len(values), np.nan)} | kinematics,
-        datasets=np.full(len(values), name),
-        observables=np.full(len(values), observable_of(name)),
-        errors=np.linalg.norm(additive[:, uncorrelated], axis=1),
-        prediction_errors=np.linalg.norm(shares[:, uncorrelated], axis=1),
-        value_errors=np.zeros(len(values)),
-        sources=sources,
-        additive=additive @ belongs,
-        multiplicative=shares @ belongs,
-    )
-    return data, set(labels[correlated & ~local].tolist())
+def _as_reading(arrays: dict[str, Array], name: str) -> Reading:
+    values = arrays["values"]
+    uncorrelated: list[Sizes] = []
+    correlated: dict[str, list[Sizes]] = {}
+    shared = set()
+    definitions = (arrays[each].tolist() for each in ("keys", "types", "is_multiplicative"))
+    for column, key, kind, is_multiplicative in zip(arrays["sizes"].T, *definitions, strict=True):
+        # The package gives absolute sizes, for multiplicative errors too.
+        sizes = as_shares(column, values) if is_multiplicative else (column, 0 * column)
+        if kind in _UNCORRELATED:
+            uncorrelated.append(sizes)
+        elif kind in _WITHIN_THE_SET:
+            source = key.lower()
+            while source in correlated:  # keys that differ only in case are different sources
+                source += "'"
+            correlated[source] = [sizes]
+        elif kind != "SKIP":
+            correlated.setdefault(kind.lower(), []).append(sizes)
+            shared.add(kind.lower())
+    kinematics = {"x": np.full(len(values), np.nan)}
+    kinematics |= zip(arrays["variables"].tolist(), arrays["kinematics"].T, strict=True)
+    data = points(values, kinematics, name, observable_of(name), uncorrelated, correlated)
+    return Reading(data, (name,), name, shared=frozenset(shared))
 
 
 def _folder(name: str) -> Path:

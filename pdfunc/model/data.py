@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -15,7 +16,8 @@ _PER_POINT = ("values", "datasets", "observables", "errors", "prediction_errors"
 class Data:
     values: Array
     kinematics: dict[str, Array]
-    """Always has x. NaN marks a point whose table lacks the column."""
+    """Always has x. NaN marks a point whose table lacks the column. Measured points also have
+    `row`, their index in their source before cuts, and `rows`, the length of that source."""
     datasets: Array
     observables: Array
     errors: Array
@@ -79,6 +81,14 @@ class Data:
             kinematics={name: column[keep] for name, column in self.kinematics.items()},
             additive=self.additive[keep],
             multiplicative=self.multiplicative[keep],
+        )
+
+    def with_sources(self, keep: Array) -> "Data":
+        return replace(
+            self,
+            sources=tuple(compress(self.sources, keep)),
+            additive=self.additive[:, keep],
+            multiplicative=self.multiplicative[:, keep],
         )
 
     def uncorrelated_errors(self, reference: Array) -> Array:

@@ -1,0 +1,109 @@
+"""Delimited text as people and spreadsheets save it: rows of cells, and the numbers in them."""
+
+import csv
+import math
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from pdfunc import limits
+from pdfunc.arrays import Array
+from pdfunc.errors import InputError
+
+SPACES = " "
+DELIMITERS = (",", ";", "\t", "|", SPACES)
+_AS_PYTHON = str.maketrans("\N{MINUS SIGN}\N{EN DASH},Dd", "--.ee")
+_THOUSANDS = re.compile(r"\s*[-+\N{MINUS SIGN}]?[1-9]\d{0,2},\d{3}\s*")
+
+
+def refuse_large(path: Path) -> None:
+    if (size := path.stat().st_size) > limits.DATA_FILE_BYTES:
+        raise InputError(f"{path}: has {size:,} bytes; the limit is {limits.DATA_FILE_BYTES:,}")
+
+
+def read_text(path: Path) -> str:
+    refuse_large(path)
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror})") from None
+    except UnicodeError:
+        raise InputError(f"{path}: is not UTF-8 text; save it as 'CSV UTF-8'") from None
+
+
+def split(line: str, delimiter: str) -> list[str]:
+    """The cells of one line, which may be prose."""
+    try:
+        return [cell.strip() for cell in next(_reader([line], delimiter, strict=False), [])]
+    except csv.Error:
+        return []
+
+
+def rows(
+    path: Path, lines: Sequence[str], delimiter: str, first: int = 1
+) -> Iterator[tuple[int, list[str]]]:
+    """Line number and cells of each row that is neither blank nor a comment."""
+    kept = ["" if line.lstrip().startswith("#") else line for line in lines]
+    reader, start = _reader(kept, delimiter, strict=True), first
+    try:
+        for cells in reader:
+            if "".join(cells).strip():
+                yield start, cells
+            start = first + reader.line_num
+    except csv.Error as error:
+        raise InputError(f"{path}:{start}: {error}; check the quotes in this row") from None
+
+
+def _reader(lines: Sequence[str], delimiter: str, strict: bool) -> "csv.Reader":  # type: ignore[name-defined]
+    if delimiter == SPACES:
+        lines = [" ".join(line.partition(" #")[0].split()).replace(" %", "%") for line in lines]
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def number(cell: str) -> float:
+    """NaN for what is no number. Takes a decimal comma, a typeset minus and Fortran's 1D-3."""
+    try:
+        return float(cell.translate(_AS_PYTHON))
+    except ValueError:
+        return math.nan
+
+
+def numbers(cells: Sequence[str]) -> Array:
+    try:
+        return np.fromiter(map(float, cells), float, len(cells))
+    except ValueError:
+        return np.fromiter(map(number, cells), float, len(cells))
+
+
+def numbers_or_percents(cells: Sequence[str]) -> tuple[Array, Array]:
+    """The plain numbers, and the cells such as `3%` as shares; each is 0 where the other is."""
+    if "%" not in "".join(cells):
+        return numbers(cells), np.zeros(len(cells))
+    cells = [cell.strip() for cell in cells]
+    is_share = np.array([cell.endswith("%") for cell in cells])
+    values = numbers([cell.removesuffix("%") for cell in cells])
+    return np.where(is_share, 0, values), np.where(is_share, values / 100, 0)
+
+
+def refuse_unclear_commas(
+    path: Path, lines: Sequence[int], columns: Sequence[Sequence[str]]
+) -> None:
+    """A comma is a decimal mark only where nothing suggests that it groups thousands."""
+    with_commas = [cells for cells in columns if "," in "".join(cells)]
+    if not with_commas:
+        return
+    line, cell = next(each for each in zip(lines, with_commas[0], strict=True) if "," in each[1])
+    for cells in columns:
+        if "." in "".join(cells):
+            other, text = next(each for each in zip(lines, cells, strict=True) if "." in each[1])
+            raise InputError(
+                f"{path}:{line}: '{cell}' has a comma, but '{text}' on line {other} has a point; "
+                "use one decimal mark and no thousands separator"
+            )
+    if all(_THOUSANDS.fullmatch(each) for cells in with_commas for each in cells if "," in each):
+        raise InputError(
+            f"{path}:{line}: the comma in '{cell}' may mark decimals or thousands; "
+            "write a decimal point, and no thousands separator"
+        )
