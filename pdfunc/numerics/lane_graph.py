@@ -1,4 +1,4 @@
-"""Lay a graph out as steps over replica lanes. The steps hold its shape, and none of its numbers."""
+"""Lay a graph out as steps over replica lanes, which hold its shape and none of its numbers."""
 
 from typing import Any, NamedTuple
 

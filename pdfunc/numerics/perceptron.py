@@ -15,7 +15,8 @@ ACTIVATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "sigmoid": lambda library, u: (1 + library.tanh(u / 2)) / 2,
     "relu": lambda library, u: u * (u > 0),
 }
-ADAM_DECAYS = (0.9, 0.99)
+ADAM_DECAYS = (0.98, 0.98)
+"""The gradient has no batch noise and the valley is long: much momentum, and a short memory."""
 ADAM_EPSILON = 1e-8
 
 
@@ -52,8 +53,9 @@ class Architecture:
         reach, centre = np.zeros((2, self.size))
         *hidden, (_, _, last_outputs) = self.layers()
         for start, inputs, outputs in hidden:
-            rows = inputs + (start == 0)  # random first biases spread the units over the inputs
-            reach[start : start + rows * outputs] = np.sqrt(6 / (inputs + outputs))
+            # A wider first layer, with random biases, spreads its units' slopes over the inputs.
+            rows, gain = (inputs + 1, 2) if start == 0 else (inputs, 1)
+            reach[start : start + rows * outputs] = gain * np.sqrt(6 / (inputs + outputs))
         centre[self.network_size - last_outputs : self.network_size] = level
         return centre + reach * uniform
 

@@ -144,8 +144,8 @@ class Training:
             )
             training[:, :points], validation[:, :points] = masks[:, :points], ~masks[:, :points]
         uniform = self._uniform("network weights", replicas, job.architecture.size)
-        # Ratios and sum rules are 0/0 at a start from zero.
-        level = float(ranges.any() or not is_linear(job.rows))
+        # Never at the rough fit, which has seen the validation data; and a ratio must not be 0/0.
+        level = 0.0 if is_linear(job.rows) else 0.5
         weights = job.architecture.initial_weights(2 * uniform - 1, level)
         factors = self._factors(self.exponents(ranges, replicas))[1] / self._envelope(ranges)
         return Batch(weights, factors, targets, training, validation)
