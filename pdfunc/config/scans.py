@@ -41,6 +41,8 @@ class Scanned(Options):
             raise InputError("give `quantity` (with its x and Q2), or `dataset` and `point`")
         else:
             node = self._named(problem, self.quantity)
+        if any(leaf.is_constant and np.isnan(leaf.payload).any() for leaf in graph.walk([node])):
+            raise InputError(f"{self.label} is not finite; choose another x")
         if not node.parameters:
             raise InputError(f"{self.label} depends on no free parameter, so it cannot be scanned")
         return node

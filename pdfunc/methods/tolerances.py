@@ -2,15 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
+from pydantic import BeforeValidator
 
 from pdfunc.arrays import Array, Table
 from pdfunc.ensemble import Ensemble
 from pdfunc.model.breakdown import Breakdown
 from pdfunc.model.experiment import Experiment
-from pdfunc.options import Options, Positive, Share
+from pdfunc.options import Options, Positive, Share, choose
 
 _FARTHEST = 1e3  # in standard deviations
 _POSTERIOR_REACH, _POSTERIOR_NODES = 50, 128
@@ -26,7 +27,18 @@ class DataFraction(Options):
     data_fraction: Share
 
 
-Tolerance = Positive | Literal["posterior", "dynamic"] | DeltaChi2 | DataFraction
+def _choose_rule(given: Any) -> Any:
+    """A mapping is judged by its key alone, so that a mistake gets the right message."""
+    if not isinstance(given, dict):
+        return given
+    rules: dict[str, type[Options]] = {"delta_chi2": DeltaChi2, "data_fraction": DataFraction}
+    return choose(rules, next(iter(given), ""), "tolerance").model_validate(given)
+
+
+Tolerance = Annotated[
+    Positive | Literal["posterior", "dynamic"] | DeltaChi2 | DataFraction,
+    BeforeValidator(_choose_rule),
+]
 
 
 @dataclass(frozen=True)
