@@ -13,7 +13,7 @@ from pdfunc.model.form import Form
 from pdfunc.model.theory import Theory
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
-from pdfunc.numerics.quadrature import tanh_sinh
+from pdfunc.numerics.quadrature import integral, tanh_sinh
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Quantities:
             node = derived.expression.evaluate(
                 lambda used: self.on_grid(theory, form, used, nodes, scale)
             )
-            return node if weights is None else graph.linear([(weights[None], node)])
+            return node if weights is None else integral(node, weights)
         if name == "x":
             return graph.constant(x)
         return (

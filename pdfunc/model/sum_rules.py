@@ -7,7 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from pdfunc.arrays import Array
+from pdfunc.arrays import Array, Table
+from pdfunc.ensemble import Ensemble
 from pdfunc.errors import InputError
 from pdfunc.model.expressions import Expression
 from pdfunc.model.flavours import FLAVOURS, combination
@@ -15,6 +16,7 @@ from pdfunc.model.form import ExpressionForm, Form
 from pdfunc.numerics import graph
 from pdfunc.numerics.derivatives import partial_derivatives
 from pdfunc.numerics.graph import Node
+from pdfunc.numerics.program import Program
 from pdfunc.numerics.quadrature import STEP, nan_unless_accurate, with_error_estimates
 
 Rule = Literal["uv", "dv", "sv", "momentum"]
@@ -55,10 +57,21 @@ class SumRuleForm:
         return ExpressionForm(self.pdfs, self.parameters).at(name, x)
 
 
+def solved_band(form: Form, free_names: tuple[str, ...], ensemble: Ensemble) -> Table | None:
+    """The parameters that sum rules fix, if the members are values of the form's own."""
+    count = len(free_names)
+    if not isinstance(form, SumRuleForm) or ensemble.parameter_names[:count] != free_names:
+        return None
+    names = list(form.rules.values())
+    solved = graph.concatenate([form.parameters[name] for name in names])
+    band = ensemble.band(ensemble.parameters[:, :count], Program(solved, count, derivatives=False))
+    return {"parameter": names, **band._asdict()}
+
+
 def _solve(
     form: Form, rules: list[Rule], symbols: Mapping[str, Node], step: float, checked: bool
 ) -> dict[str, Node]:
-    x, weights = with_error_estimates(0.0, 1.0, step)
+    x, weights = with_error_estimates(step)
     weights = weights if checked else weights[:1]
     value_row = np.eye(1, len(weights))
     equations = []  # each has the integral beside each unknown, then the rest less the target

@@ -72,11 +72,15 @@ def _partons(theory: QcdTheory, form: Form) -> Node:
 
 
 def _members(ensemble: Ensemble, values: Array) -> Array:
-    """The centre first. LHAPDF knows no `scale`, so each pair is stretched by it (Eq. 23)."""
-    values = ensemble.calibrated(values)
-    if ensemble.scale is None:
-        return np.vstack([values.mean(axis=0), values])
-    return values[0] + np.r_[0, ensemble.scale.repeat(2)][:, None] * (values - values[0])
+    """The centre first. Eigenvector pairs become centre +- deviation (Eqs. 20 and 23).
+
+    LHAPDF knows no `scale`, and takes each side of a pair apart: the raw members of a curved
+    valley would give it up to twice the band.
+    """
+    if ensemble.kind == "samples":
+        return np.vstack([values.mean(axis=0), ensemble.calibrated(values)])
+    sides = ensemble.deviations(values)[:, None] * [[1], [-1]]
+    return np.vstack([values[0], values[0] + sides.reshape(-1, values.shape[1])])
 
 
 def _write(
