@@ -10,15 +10,14 @@ from typing import Any
 from pdfunc.errors import InputError
 from pdfunc.yaml_text import read_yaml
 
-_DECISIVE = ("pdfunc", "nnpdf-data")  # another version may plan other tasks, or bring other data
-_NUMERICAL = ("numpy", "scipy", "numba", "llvmlite", "hoppet", "pineappl")
+_NUMERICAL = ("numpy", "scipy", "numba", "llvmlite", "hoppet", "pineappl", "nnpdf-data")
 _METHODS = ("emcee", "dynesty", "pymc", "nutpie", "torch")
 
 
 def provenance(run: Path) -> dict[str, Any]:
     """Entries for the manifest. The config's hash ignores its comments and layout."""
     versions = {}
-    for package in (*_DECISIVE, *_NUMERICAL, *_METHODS):
+    for package in ("pdfunc", *_NUMERICAL, *_METHODS):
         with suppress(metadata.PackageNotFoundError):
             versions[package] = metadata.version(package)
     content = json.dumps(read_yaml(run / "config.yaml")[0])
@@ -48,9 +47,6 @@ def require_unchanged(run: Path, manifest: dict[str, Any]) -> None:
             f"{run / changed[0]} has changed since the run began, so its old and new results "
             f"would not belong together; undo the change, {cure}"
         )
-    for package in _DECISIVE:
-        old, new = manifest["packages"].get(package), now["packages"].get(package)
-        if old and new and old != new:
-            raise InputError(
-                f"{run} began with {package} {old}, and this is {new}; install {old}, {cure}"
-            )
+    old, new = manifest["packages"].get("pdfunc"), now["packages"]["pdfunc"]
+    if old != new:  # another version may divide the work, or draw its numbers, in another way
+        raise InputError(f"{run} began with pdfunc {old}, and this is {new}; install {old}, {cure}")
