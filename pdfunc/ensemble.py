@@ -65,7 +65,9 @@ class Ensemble:
 
     def thinned(self, count: int) -> "Ensemble":
         """At most `count` samples of equal weight, by systematic resampling."""
-        if self.weights is None or len(self.weights) <= count:
+        if self.weights is None or (
+            len(self.weights) <= count and np.unique(self.weights).size < 2
+        ):
             return self
         chosen = np.searchsorted(self.weights.cumsum(), (np.arange(count) + 0.5) / count)
         return replace(

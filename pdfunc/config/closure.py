@@ -1,12 +1,13 @@
 """The `closure` block: the true law behind simulated data, and faults to plant in them."""
 
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import BeforeValidator, Field, ValidationInfo
 
 from pdfunc.arrays import Array
+from pdfunc.config.lhapdf import LhapdfTruthConfig
 from pdfunc.config.model import Formula, ParameterConfig
 from pdfunc.config.problem import ProblemConfig
 from pdfunc.errors import InputError, suggest, under
@@ -46,10 +47,19 @@ class TrueFormConfig(Options):
         return config.form(true, [each.start or 0.0 for each in parameters.values()])
 
 
+def _choose_truth(given: Any, info: ValidationInfo) -> Any:
+    if not isinstance(given, dict):
+        return given
+    kind = LhapdfTruthConfig if "lhapdf" in given else TrueFormConfig
+    return kind.model_validate(given, context=info.context)
+
+
 class ClosureConfig(Options):
     level: Literal[0, 1, 2] = 2
     """0: no noise. 1: noise in the data. 2: noise in the data and in the replicas."""
-    truth: TrueFormConfig | None = None
+    truth: Annotated[TrueFormConfig | LhapdfTruthConfig | None, BeforeValidator(_choose_truth)] = (
+        None
+    )
     shift: dict[str, Number] = {}
     """Data set -> a bias, in units of each point's uncorrelated error."""
     understate: dict[str, Annotated[Number, Field(ge=0)]] = {}

@@ -12,6 +12,7 @@ from pdfunc.model.likelihoods import AnyLikelihood
 from pdfunc.model.likelihoods.base import Likelihood
 from pdfunc.model.model import Model
 from pdfunc.model.problem import Problem
+from pdfunc.model.theory import ExpressionTheory
 from pdfunc.numerics.graph import Node
 from pdfunc.numerics.program import Program
 from pdfunc.options import Options
@@ -66,3 +67,13 @@ class Method(Options):
         """values[member, entry] of any function of the PDFs, for a stored ensemble."""
         program = Program(build(model.form), len(model.parameters), derivatives=False)
         return program(ensemble.parameters)
+
+    def observe(
+        self, ensemble: Ensemble, model: Model, name: str, kinematics: dict[str, Array]
+    ) -> Array:
+        """values[member, point] of an observable written as an expression, at any kinematics."""
+        theory = model.theory
+        assert isinstance(theory, ExpressionTheory)
+        return self.evaluate(
+            ensemble, model, lambda form: theory.observable(form, name, kinematics)
+        )

@@ -62,9 +62,7 @@ class Replicas(Method):
     def merge(self, experiment: Experiment, parts: list[Ensemble]) -> Ensemble:
         failed = sum(part.failed for part in parts)
         # Replicas never move along a flat direction, so their spread would hide it.
-        problems = list(curvature(experiment.objective, experiment.minima.best).problems)
-        if experiment.objective.parameters.on_bound(experiment.minima.best).any():
-            problems = list(curvature(experiment.objective, _warm_start(experiment)[0]).problems)
+        problems = list(curvature(experiment.objective, _warm_start(experiment)[0]).problems)
         if failed > _FAILED_SHARE * self.replicas:
             problems.append(
                 f"{failed} of {self.replicas} replicas failed, after {_RETRIES} retries"
@@ -120,11 +118,14 @@ class Replicas(Method):
 
 
 def _warm_start(experiment: Experiment) -> Array:
-    """The best fit, moved just off any bound: a zero slope there would hold every replica."""
+    """The best fit, moved just off any bound or zero slope, which could hold every replica."""
     parameters, best = experiment.objective.parameters, experiment.minima.best
     inward = np.where(parameters.has_range, parameters.upper - parameters.lower, np.abs(best) + 1)
     inward *= 1e-4 * np.where(best <= parameters.lower, 1, -1)
-    return np.where(parameters.on_bound(best), best + inward, best)[None]
+    is_stuck = parameters.on_bound(best) | ~experiment.objective.jacobians(best[None])[0].any(
+        axis=1
+    )
+    return np.where(is_stuck, best + inward, best)[None]
 
 
 def _random_starts(experiment: Experiment, block: int, count: int) -> Iterator[Array]:

@@ -9,6 +9,7 @@ from pdfunc.model.objective import Objective
 
 _MOST_KEPT = 8
 _EQUAL_CHI2 = 1e-5
+_SAME_RESIDUAL = 1e-2
 _SAME_PLACE = 0.25  # the squared distance, in standard deviations, within which two fits are one
 
 
@@ -21,18 +22,17 @@ class Minima:
     converged: Array
     hits: Array
     """How many starts ended in each."""
-    resolution: float = _EQUAL_CHI2
-    """Values of chi2 closer than this are equal."""
+    is_mirror: Array
+    """Whether a better one has the same residuals: the same fit, under other parameters."""
 
     @property
     def best(self) -> Array:
         return np.asarray(self.parameters[0])
 
     def rivals(self, within: float) -> Array:
-        """Other minima less than `within` above the best. Its mirror images do not count."""
-        excess = self.chi2 - self.chi2[0]
-        is_new = np.abs(np.diff(self.chi2, prepend=self.chi2[0])) > self.resolution
-        return np.asarray(self.parameters[is_new & (excess < within) & self.converged])
+        """Other minima less than `within` above the best. Mirror images do not count."""
+        is_rival = ~self.is_mirror & self.converged & (self.chi2 < self.chi2[0] + within)
+        return self.parameters[1:][is_rival[1:]]
 
     def table(self, names: tuple[str, ...]) -> Table:
         count = len(names)
@@ -65,7 +65,11 @@ def search(
     preference = np.r_[0, distance[1:].sum(axis=1)] + len(guess) * ~fine.converged
     rank = np.where(is_tied, preference - 3 * len(guess), fine.chi2)
     order, hits = _group(objective, fine.parameters, rank, np.r_[0, hits], fine.chi2)
-    return Minima(fine.parameters[order], fine.chi2[order], fine.converged[order], hits, resolution)
+    residuals = objective.residuals(fine.parameters[order])
+    with np.errstate(invalid="ignore"):
+        is_alike = np.abs(residuals[:, None] - residuals).max(axis=2) < _SAME_RESIDUAL + resolution
+    is_mirror = np.tril(is_alike, -1).any(axis=1)
+    return Minima(fine.parameters[order], fine.chi2[order], fine.converged[order], hits, is_mirror)
 
 
 def _group(

@@ -23,9 +23,13 @@ class Model:
     parameters: Parameters
     quantities: Quantities
 
+    def predict(self, form: Form) -> Node:
+        """An entry for each fitted point, for the model's own form or any other."""
+        return self.theory.predict(form)
+
     @cached_property
     def predictions(self) -> Node:
-        return self.theory.predict(self.form)
+        return self.predict(self.form)
 
     @cached_property
     def constraints(self) -> list[Node]:

@@ -10,6 +10,7 @@ from pdfunc.run.encoding import from_cell
 from pdfunc.run.stored import StoredRun
 
 _MOST_ROWS = 40
+_POOR_FIT = 1e-3
 
 
 @dataclass(frozen=True)
@@ -137,6 +138,13 @@ def remarks(run: StoredRun) -> Iterator[str]:
     if len(minima := [chi2 for chi2 in summary.get("minima", ()) if chi2 is not None]) > 1:
         listed = ", ".join(f"{chi2:.2f}" for chi2 in minima)
         yield f"Distinct minima, at chi2 = {listed}: see tables/minima.csv."
+    rows = read_rows(run, "datasets") if run.has_table("datasets") else []
+    for row in rows:
+        if row["method"] == run.labels[0] and float(row["p_value"] or 1) < _POOR_FIT:
+            yield (
+                f"{row['dataset']} is fitted badly: chi2 = {float(row['chi2']):.1f} for "
+                f"{row['points']} points (p = {float(row['p_value']):.1g})."
+            )
     for label, result in summary["methods"].items():
         if result["failed"]:
             yield f"{label}: {result['failed']} members failed and are not in the band."

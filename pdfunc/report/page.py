@@ -16,7 +16,9 @@ from pdfunc.report.bands import band_section
 from pdfunc.report.corner import corner_section
 from pdfunc.report.coverage import coverage_section
 from pdfunc.report.overview import TextTable, overview, remarks
+from pdfunc.report.scans import scan_section
 from pdfunc.report.style import RC, Plot
+from pdfunc.report.tension import tension_section
 from pdfunc.run.encoding import file_name
 from pdfunc.run.stored import StoredRun
 
@@ -27,6 +29,8 @@ SECTIONS: dict[str, Section] = {
     "Coverage": coverage_section,
     "Bands": band_section,
     "Parameters": corner_section,
+    "Data sets": tension_section,
+    "Scans": scan_section,
 }
 """Heading -> its content, given the run and any it is compared with. Empty ones are left out."""
 

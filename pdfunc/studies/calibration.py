@@ -105,7 +105,7 @@ def _digest(*parts: Any) -> str:
     digest = hashlib.sha256()
     for part in parts:
         if isinstance(part, np.ndarray):
-            mantissa, exponent = np.frexp(np.nan_to_num(part) * np.pi)
+            mantissa, exponent = np.frexp(np.where(np.isfinite(part), part, 0) * np.pi)
             part = np.ldexp(mantissa.round(4), exponent).tobytes().hex()
         digest.update(json.dumps(part, sort_keys=True).encode())
     return digest.hexdigest()

@@ -135,7 +135,11 @@ def test_declared_names_may_differ_only_in_case(read):
 
 @pytest.mark.parametrize(
     ("limit", "text"),
-    [("DATA_FILE_BYTES", CLEAN), ("SOURCES", CLEAN), ("POINTS", "x,value,error\n" + "1,2,3\n" * 2000)],
+    [
+        ("DATA_FILE_BYTES", CLEAN),
+        ("SOURCES", CLEAN),
+        ("POINTS", "x,value,error\n" + "1,2,3\n" * 2000),
+    ],
     ids=["bytes", "sources", "points"],
 )
 def test_limits(read, monkeypatch, limit, text):

@@ -54,7 +54,7 @@ def test_a_quadratic_model_piles_up_at_zero(fit, tmp_path, value, limits):
 
 def test_replicas_reach_a_rival_minimum(fit, tmp_path):
     """x c + c^2 at x = +-0.1: the sign of c rests on a difference that is mostly noise."""
-    table = write_table(tmp_path / "d.csv", x=[-0.1, 0.1], value=[99.6, 100.4], error=1.0)
+    table = write_table(tmp_path / "two.csv", x=[-0.1, 0.1], value=[99.6, 100.4], error=1.0)
     config = one_point(tmp_path, "x*c + c^2", {"range": [-20, 20]}, 0, 4000)
     c = fit(config | {"data": {"sets": [table]}}).ensemble("replicas").parameters
     assert within_binomial_error(c < 0, norm.cdf(-0.8 / np.sqrt(2)))

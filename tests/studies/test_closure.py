@@ -106,7 +106,9 @@ def test_fit_applies_the_factors_of_a_coverage_run(fit, coverage):
     for label, result in measured.summary["methods"].items():
         factor = result["calibration"]["factor"]
         for name in ("bands", "parameters"):
-            before, after = (r.table(name).query(f"method == {label!r}") for r in (plain, calibrated))
+            before, after = (
+                r.table(name).query(f"method == {label!r}") for r in (plain, calibrated)
+            )
             np.testing.assert_allclose(after["std"], factor * before["std"])
             np.testing.assert_array_equal(after["mean"], before["mean"])
         assert calibrated.band(label, "q1").std == pytest.approx(
