@@ -68,7 +68,7 @@ def _plots(name: str, caption: str, found: list[Panel], column: str, label: str)
 
 def _intervals(table: pd.DataFrame) -> TextTable:
     rows = []
-    for row in table.fillna({"problems": ""}).to_dict("records"):
+    for row in table.to_dict("records"):
         below, above = row["best"] - row["lower"], row["upper"] - row["best"]
         best = with_error(row["best"], (below + above) / 2).partition(" ±")[0]
         errors = ["" if pd.isna(each) else f"{each:+.3g}" for each in (-below, above)]

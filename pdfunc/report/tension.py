@@ -38,7 +38,7 @@ def tension_section(runs: Sequence[StoredRun]) -> Iterator[Plot | TextTable]:
     if run.has_table("rivals"):
         yield _rivals(run.table("rivals"))
     if run.has_table("eigendirections") and "limited_by" in (table := run.table("eigendirections")):
-        yield _limits(table[table["limited_by"].fillna("") != ""])
+        yield _limits(table[table["limited_by"] != ""])
 
 
 def _text(value: float, form: str) -> str:
