@@ -106,7 +106,7 @@ def emit_loop(
 ) -> list[int]:
     """Add a loop that writes each node to its offset in `work`, and return the loop's `places`.
 
-    `locate` gives the offset of a leaf: in `constants` for a constant, else in `work`.
+    `locate` gives the offset of a leaf: in `constants` for a constant or placeholder, else in `work`.
     """
     function = ir.Function(module, _SIGNATURE, name)
     parameters, constants, work, table, length = function.args
@@ -133,7 +133,8 @@ def emit_loop(
         if node.operation == "parameter":
             pointer = builder.gep(parameters, [_INTEGER(node.payload)])
         else:
-            pointer = address(constants if node.is_constant else work, locate(node), index)
+            is_given = node.operation in ("constant", "placeholder")
+            pointer = address(constants if is_given else work, locate(node), index)
         if node.size == 1:
             return splat(builder, builder.load(pointer), lanes)
         return builder.load(as_vector(pointer), align=8)

@@ -15,7 +15,7 @@ from pdfunc.numerics.simd import LANES, aligned_zeros, broadcast, load, multiply
 from pdfunc.numerics.whitening import WhitenedTape, run_whitened
 
 _LEAST_DAMPING = 1e-13  # relative to a unit diagonal: just enough to factorise a singular matrix
-_DAMPING_AFTER_A_MISS = 1e-6
+_DAMPING_AFTER_A_MISS = 1e-4
 _ROUNDING = 1e-15
 
 
@@ -33,6 +33,7 @@ class _Settings(NamedTuple):
     tolerance: float
     damping: float
     max_evaluations: int
+    held: int
 
 
 class _Scratch(NamedTuple):
@@ -59,13 +60,14 @@ def solve(
     tolerance: float = 1e-12,
     damping: float = 1e-3,
     max_evaluations: int = 1000,
+    held: int = -1,
 ) -> Solutions:
     """Minimise |whitened values - target|^2 for each row of `targets` and `starts`.
 
     Either may have one row that all fits share. `noise[fit]` is added to the first entries of
     the target. A fit stops when a Gauss-Newton step promises less than `tolerance` in chi2. With
     `training[fit, row]`, the other rows validate: the parameters returned are those of the
-    iterate with the lowest validation chi2.
+    iterate with the lowest validation chi2. Parameter number `held` stays at its start.
     """
     noise = np.zeros((1, 0)) if noise is None else noise
     count, size = max(len(targets), len(starts), len(noise)), len(lower)
@@ -80,7 +82,9 @@ def solve(
         np.ascontiguousarray(noise, dtype=float),
         np.ascontiguousarray(np.clip(starts, lower, upper), dtype=float),
         np.zeros((0, 0), bool) if training is None else np.ascontiguousarray(training, dtype=bool),
-        _Settings(lower, upper, float(tolerance), max(damping, _LEAST_DAMPING), max_evaluations),
+        _Settings(
+            lower, upper, float(tolerance), max(damping, _LEAST_DAMPING), max_evaluations, held
+        ),
         _Scratch(
             np.zeros((rows, rows)),
             np.zeros((rows, rows)),
@@ -239,7 +243,7 @@ def _propose(
     for p in range(size):
         slope = normal[p + 1, 0]
         held = (point[p] <= lower[p] and slope >= 0) or (point[p] >= upper[p] and slope <= 0)
-        free[p], step[p] = 0.0 if held or scale[p] == 0 else 1.0, 0.0
+        free[p], step[p] = 0.0 if held or scale[p] == 0 or p == settings.held else 1.0, 0.0
     crossed = True
     while crossed:
         if not _solve_free(normal, damping, scale, free, scratch.factor, step):

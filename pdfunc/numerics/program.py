@@ -1,7 +1,7 @@
 """Compile a graph to a tape: generated loops for its elementwise parts, joined by linear maps."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from functools import partial
 from typing import Any
@@ -95,6 +95,8 @@ class _Assembler:
         return self.constant_offsets[key]
 
     def locate(self, leaf: Node) -> int:
+        if leaf.operation == "placeholder":
+            return self.keep_constants((leaf.digest, 0), np.zeros(leaf.size))
         if leaf.is_constant:
             return self.keep_constants(leaf, leaf.payload)
         return int(leaf.payload) if leaf.operation == "derivative" else self.layout.columns[leaf]
@@ -161,7 +163,7 @@ class Program:
         np.concatenate(assembler.constants, out=self._constants)
         self._work_shape = (1 + parameter_count * derivatives, layout.width)
         self._source = str(assembler.module)
-        self._matrix_offsets = {
+        self._replaceable = {
             key: offset for key, offset in assembler.constant_offsets.items() if type(key) is tuple
         }
         self.operations = int(self._work_shape[0] * layout.width + assembler.constant_count)
@@ -169,11 +171,19 @@ class Program:
 
     def with_matrices(self, node: Node, matrices: Sequence[Array]) -> "Program":
         """A copy in which a dense linear node has other matrices of the same shapes."""
+        return self._with_constants(
+            {(node.digest, term): pad_columns(each.T).ravel() for term, each in enumerate(matrices)}
+        )
+
+    def with_inputs(self, inputs: Mapping[Node, Array]) -> "Program":
+        """A copy in which the graph's placeholders have these values."""
+        return self._with_constants({(node.digest, 0): values for node, values in inputs.items()})
+
+    def _with_constants(self, changes: Mapping[tuple[bytes, int], Array]) -> "Program":
         program = copy(self)
         program._constants = pad_columns(self._constants[None])[0]
-        for term, matrix in enumerate(matrices):
-            entries = pad_columns(matrix.T).ravel()
-            program._constants[self._matrix_offsets[node.digest, term] :][: len(entries)] = entries
+        for key, entries in changes.items():
+            program._constants[self._replaceable[key] :][: len(entries)] = entries
         return program
 
     def tape(self) -> Tape:

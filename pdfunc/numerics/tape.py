@@ -56,12 +56,14 @@ def run(tape: Tape, parameters: Array, derivatives: bool) -> None:
         starts, columns = integers[len(rows) :], integers[len(rows) + count + 1 :]
         for row in rows:
             out, given = work[row, target:], work[row, source:]
+            if kind == CLEAR:
+                for i in range(count):
+                    out[i] = 0.0
+                continue
             for i in range(count):
-                value = 0.0
-                if kind == SPARSE:
-                    value = out[i]
-                    for k in range(starts[i], starts[i + 1]):
-                        value += entries[k] * given[columns[k]]
+                value = out[i]
+                for k in range(starts[i], starts[i + 1]):
+                    value += entries[k] * given[columns[k]]
                 out[i] = value
 
 
