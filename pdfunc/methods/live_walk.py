@@ -1,0 +1,63 @@
+"""How dynesty finds each new live point: a compiled walk that tunes its own step and length."""
+
+import math
+from typing import Any
+
+import numpy as np
+from dynesty.internal_samplers import InternalSampler, SamplerReturn
+
+from pdfunc.model.parameters import Parameters
+from pdfunc.numerics.constrained_walk import DRAWS_PER_STEP, walk
+from pdfunc.numerics.density import Density
+
+_ACCEPTANCE = 0.35
+_TRAVEL = 5.0  # a new point then remembers the one it came from by about exp(-5)
+_MEMORY = 30  # walks over which the tuning averages
+_FEWEST_STEPS = 30
+
+
+class LiveWalk(InternalSampler):
+    """It moves among parameters, not in dynesty's unit cube, and weighs the prior itself.
+
+    A walk's length is set by the walks before it: stopping on its own progress would bias it.
+    """
+
+    def __init__(
+        self,
+        density: Density,
+        parameters: Parameters,
+        max_steps: int,
+        generator: np.random.Generator,
+    ) -> None:
+        super().__init__()
+        self.density, self.max_steps, self.generator = density, max_steps, generator
+        self.bounds = np.array([parameters.lower, parameters.upper])
+        self.scale = 1 / math.sqrt(density.size)
+        self.travel_per_step = 0.1 / density.size
+        self.unmixed = 0
+        """How many walks `max_steps` cut to less than a fifth of the travel wanted."""
+
+    def _new_from_template(self, template_kwargs: Any) -> "LiveWalk":
+        return self
+
+    def __deepcopy__(self, memo: Any) -> "LiveWalk":
+        return self
+
+    def prepare_sampler(self, *, nested_sampler: Any, **given: Any) -> list[Any]:
+        return [(nested_sampler, given["loglstar"], given["points"][0])]
+
+    def sample(self, arguments: Any) -> Any:
+        sampler, floor, cube = arguments
+        live, random = sampler.live_v, self.generator.random
+        while sampler.live_logl[start := int(random() * len(live))] <= floor:
+            pass  # dynesty has checked that some point lies above the floor
+        wanted = _TRAVEL / max(self.travel_per_step, 1e-12)
+        steps = min(max(int(wanted), _FEWEST_STEPS), self.max_steps)
+        self.unmixed += wanted > _TRAVEL * steps
+        out, uniforms = np.empty((2, live.shape[1])), random((steps, DRAWS_PER_STEP))
+        chi2, accepted, travelled = walk(
+            self.density.address, live, start, -2 * floor, self.scale, self.bounds, uniforms, out
+        )
+        self.travel_per_step += (travelled / steps - self.travel_per_step) / _MEMORY
+        self.scale *= math.exp(3 * (accepted / steps - _ACCEPTANCE) / _MEMORY)
+        return SamplerReturn(cube, out[0], -chi2 / 2, steps, [], None, None)

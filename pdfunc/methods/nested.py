@@ -1,0 +1,148 @@
+"""Nested sampling (Sec. II.3) with dynesty: weighted samples, and the evidence."""
+
+import warnings
+from dataclasses import replace
+from typing import Annotated, Any
+
+import dynesty
+import numpy as np
+from dynesty.utils import Results, merge_runs
+from pydantic import Field
+
+from pdfunc.arrays import Array
+from pdfunc.ensemble import Ensemble
+from pdfunc.errors import InputError
+from pdfunc.methods.live_walk import LiveWalk
+from pdfunc.methods.sampler import Sampler
+from pdfunc.model.experiment import Experiment
+from pdfunc.model.parameters import Parameters
+from pdfunc.model.posterior import Mode, density_of, missed_modes
+from pdfunc.model.problem import Problem
+from pdfunc.options import Count, Positive
+
+_RECORD = ("samples_id", "samples_it", "logl", "logvol", "logwt", "logz", "logzerr", "ncall")
+_NEGLIGIBLE_MASS = 1e-12
+_UNMIXED_SHARE = 0.05
+
+
+class Nested(Sampler):
+    live_points: Annotated[Count, Field(le=100_000)] = 1000
+    runs: Annotated[Count, Field(le=1000)] = 1
+    """Independent runs, each with `live_points`, that are merged into one."""
+    dlogz: Positive = 0.001
+    """Stop when the live points could add less than this to ln Z."""
+    max_iterations: Count = 1_000_000
+    max_steps: Annotated[Count, Field(le=1_000_000)] = 10_000
+    """Of the walk to one new live point."""
+
+    def check(self, problem: Problem) -> None:
+        super().check(problem)
+        if self.live_points < (fewest := 4 * len(problem.parameters) + 4):
+            raise InputError(
+                f"{len(problem.parameters)} parameters need at least {fewest} live points",
+                ("live_points",),
+            )
+
+    def seconds(self, problem: Problem) -> float:
+        size = len(problem.parameters)
+        iterations = self.runs * self.live_points * (10 + 3 * size)
+        return iterations * (8e-5 + 2 * size * problem.evaluation_seconds)
+
+    def parts(self, problem: Problem) -> int:
+        return self.runs
+
+    def sample(self, experiment: Experiment, generator: np.random.Generator) -> Ensemble:
+        objective = experiment.objective.compressed
+        parameters = objective.parameters
+        density = density_of(
+            objective, Mode.at(objective, experiment.minima.best).frame(parameters)
+        )
+        walk = LiveWalk(density, parameters, self.max_steps, generator)
+        with warnings.catch_warnings():
+            # A plateau is integrated exactly, and the cap is reported below.
+            warnings.filterwarnings("ignore", ".*(plateau|stopped short|very inefficient)")
+            try:
+                sampler = dynesty.NestedSampler(
+                    lambda point: -density.chi2_parts(point)[0] / 2,
+                    lambda cube: _from_unit_cube(parameters, cube),
+                    len(parameters),
+                    nlive=self.live_points,
+                    bound="none",
+                    sample=walk,
+                    first_update={"min_ncall": 0, "min_eff": np.inf},
+                    update_interval=2**62,
+                    rstate=generator,
+                )
+            except RuntimeError:
+                return self.failure(experiment, "the model is not finite on nearly all the prior")
+            sampler.run_nested(dlogz=self.dlogz, maxiter=self.max_iterations, print_progress=False)
+        results, problems = sampler.results, []
+        if results.niter > self.max_iterations:
+            problems.append(f"`dlogz` was not reached in `max_iterations` = {self.max_iterations}")
+        if walk.unmixed > _UNMIXED_SHARE * results.niter:
+            problems.append(
+                f"new live points stay close to old ones after `max_steps` = {self.max_steps}"
+            )
+        record = {key: results[key] for key in (*_RECORD, "logvol_init")}
+        return Ensemble.of_samples(
+            results.samples, parameters.names, problems=tuple(problems), arrays=record
+        )
+
+    def merge(self, experiment: Experiment, parts: list[Ensemble]) -> Ensemble:
+        if failed := [part for part in parts if not len(part.parameters)]:
+            return failed[0]
+        objective = experiment.objective.compressed
+        runs = [self._results(part) for part in parts]
+        merged = merge_runs(runs, print_progress=False) if len(runs) > 1 else runs[0]
+        weights = np.exp(merged.logwt - merged.logwt.max())
+        # The first points carry no weight, and may lie where the model is not finite.
+        kept = weights.cumsum() > _NEGLIGIBLE_MASS * weights.sum()
+        result = Ensemble.of_samples(merged.samples[kept], parts[0].parameter_names, weights[kept])
+        ess = weights.sum() ** 2 / (weights @ weights)
+        problems = [problem for part in parts for problem in part.problems]
+        if ess < self.min_ess:
+            problems.append(f"ESS is {int(ess)}, below {self.min_ess}; raise `live_points`")
+        typical = np.searchsorted(weights.cumsum(), np.linspace(0, weights.sum(), 20_002)[1:-1])
+        missed = missed_modes(objective, experiment.minima, merged.samples[typical])
+        problems += [f"{each}; raise `live_points`" for each in missed]
+        summary = {
+            "ess": ess,
+            "log_evidence": merged.logz[-1] + objective.log_normalisation,
+            "log_evidence_error": merged.logzerr[-1],
+            "iterations": len(weights),
+        }
+        arrays = {
+            "log_likelihood": merged.logl[kept] + objective.log_normalisation,
+            "log_volume": merged.logvol[kept],
+        }
+        return replace(result, problems=tuple(problems), summary=summary, arrays=arrays)
+
+    def _results(self, part: Ensemble) -> Any:
+        count = len(part.parameters)
+        return Results(
+            {key: part.arrays[key] for key in _RECORD}
+            | {
+                "logvol_init": float(part.arrays["logvol_init"]),
+                "nlive": self.live_points,
+                "niter": count - self.live_points,
+                "samples": part.parameters,
+                "samples_u": part.parameters,
+                "blob": np.zeros(count),
+                "proposal_stats": np.zeros(count),
+            }
+        )
+
+
+def _from_unit_cube(parameters: Parameters, cube: Array) -> Array:
+    """The quantiles `cube` of the priors: flat, or normal and cut to the range."""
+    from scipy.special import log_ndtr, ndtri_exp
+
+    lower, upper = parameters.lower, parameters.upper
+    mean, std = parameters.prior_mean, parameters.prior_std
+    with np.errstate(all="ignore"):
+        # Reflected so that the range lies in the lower tail, where the logarithms keep digits.
+        sign = np.where(lower > mean, -1, 1)
+        low, high = log_ndtr(sign * (lower - mean) / std), log_ndtr(sign * (upper - mean) / std)
+        normal = ndtri_exp(np.logaddexp(low + np.log1p(-cube), high + np.log(cube)))
+        flat = lower + (upper - lower) * cube
+    return np.where(parameters.has_prior, mean + sign * std * normal, flat)

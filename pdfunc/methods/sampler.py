@@ -1,0 +1,178 @@
+"""What the Bayesian methods share, and the loop that runs Markov chains until they converge."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from pdfunc.arrays import Array
+from pdfunc.ensemble import Ensemble
+from pdfunc.errors import InputError
+from pdfunc.methods.base import Method
+from pdfunc.model.experiment import Experiment
+from pdfunc.model.posterior import Mode, density_of, missed_modes
+from pdfunc.model.problem import Problem
+from pdfunc.numerics.convergence import r_hat_and_ess
+from pdfunc.numerics.density import Density, Frame
+from pdfunc.options import Count
+
+LARGEST_R_HAT = 1.01
+Draws = Annotated[Count, Field(ge=8)]
+
+
+class Sampler(Method):
+    min_ess: Count = 400
+
+    def check(self, problem: Problem) -> None:
+        super().check(problem)
+        parameters = problem.parameters
+        if (improper := ~(parameters.has_range | parameters.has_prior)).any():
+            raise InputError(
+                f"{self.method} needs a prior for {parameters.named(improper)}: under "
+                "model.parameters give each a finite `range: [low, high]` or "
+                "`prior: {normal: [mean, std]}`"
+            )
+
+    def run(self, experiment: Experiment, part: int) -> Ensemble:
+        if np.isfinite(experiment.minima.chi2[0]):
+            return self.sample(experiment, experiment.streams.generator(self.method, part))
+        return self.failure(experiment, "the model is not finite at any point that was tried")
+
+    def sample(self, experiment: Experiment, generator: np.random.Generator) -> Ensemble:
+        raise NotImplementedError
+
+    def failure(self, experiment: Experiment, reason: str) -> Ensemble:
+        names = experiment.objective.parameters.names
+        return Ensemble.of_samples(np.empty((0, len(names))), names, problems=(reason,))
+
+
+@dataclass(frozen=True)
+class Chains:
+    points: Array
+    """[chain, draw, coordinate], after tuning."""
+    summary: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Round:
+    """One run of the chains, and the verdict on it."""
+
+    draws: int
+    summary: dict[str, Any]
+    problems: list[str]
+    shortfall: float
+    """How many times longer the chains need to be; at most 1 if they are long enough."""
+
+
+class MarkovSampler(Sampler):
+    """Runs in rounds. Each starts where the last ended, in coordinates fitted to its draws.
+
+    Only the last round is kept: the others were its warm-up.
+    """
+
+    draws: Draws | None = None
+    """Of each chain. By default as many as convergence takes, up to `max_draws`."""
+    max_draws: Draws
+
+    first_draws: ClassVar[int]
+
+    def chain_count(self, size: int) -> int:
+        raise NotImplementedError
+
+    def advance(
+        self,
+        density: Density,
+        starts: Array,
+        draws: int,
+        earlier: list[Round],
+        generator: np.random.Generator,
+    ) -> Chains:
+        """Tune, then take `draws` draws from each start."""
+        raise NotImplementedError
+
+    def judge(self, samples: Array, names: tuple[str, ...], draws: int, chains: Chains) -> Round:
+        r_hat, ess = np.transpose([r_hat_and_ess(each) for each in np.moveaxis(samples, -1, 0)])
+        problems = self.ess_problems(ess, names)
+        if r_hat.max() > LARGEST_R_HAT:
+            name = names[r_hat.argmax()]
+            problems.append(f"R-hat of {name} is {r_hat.max():.3f}, above {LARGEST_R_HAT}")
+        shortfall = max(self.min_ess / max(ess.min(), 1), (r_hat.max() - 1) / (LARGEST_R_HAT - 1))
+        summary = {"ess": ess.min(), "r_hat": r_hat.max(), **chains.summary}
+        return Round(draws, summary, problems, shortfall)
+
+    def ess_problems(self, ess: Array, names: tuple[str, ...]) -> list[str]:
+        if ess.min() >= self.min_ess:
+            return []
+        return [f"ESS of {names[ess.argmin()]} is {int(ess.min())}, below {self.min_ess}"]
+
+    def can_retune(self, rounds: list[Round]) -> bool:
+        """Whether another round of the same length would be run differently, and better."""
+        return False
+
+    def sample(self, experiment: Experiment, generator: np.random.Generator) -> Ensemble:
+        objective = experiment.objective.compressed
+        names = objective.parameters.names
+        frame = Mode.at(objective, experiment.minima.best).frame(objective.parameters)
+        density = density_of(objective, frame)
+        starts = _scattered_starts(density, self.chain_count(len(names)), generator)
+        if not np.isfinite([density.with_gradient(start)[0] for start in starts]).all():
+            return self.failure(experiment, "the model is not finite around the best fit")
+        cap = self.draws or self.max_draws
+        draws, rounds = self.draws or min(self.first_draws, cap), list[Round]()
+        while True:
+            chains = self.advance(density, starts, draws, rounds, generator)
+            samples = density.parameters(chains.points)
+            rounds.append(last := self.judge(samples, names, draws, chains))
+            if last.shortfall > 1 and draws < cap:
+                draws = min(cap, int(draws * np.clip(1.3 * last.shortfall, 2, 4)))
+            elif not self.can_retune(rounds):
+                break
+            frame, starts = refitted(density.frame, chains.points)
+            density = density_of(objective, frame)
+        members = samples.reshape(-1, len(names))
+        problems = last.problems
+        if last.shortfall > 1:
+            key = "draws" if self.draws else "max_draws"
+            problems = [f"{each} after {draws} draws a chain; raise `{key}`" for each in problems]
+        return Ensemble.of_samples(
+            members,
+            names,
+            problems=(
+                *problems,
+                *self.other_problems(last),
+                *(
+                    f"{missed}; use nested, or a `range` that leaves one mode"
+                    for missed in missed_modes(objective, experiment.minima, members)
+                ),
+            ),
+            summary=last.summary | {"chains": len(samples), "draws": draws, "rounds": len(rounds)},
+            arrays={"chain": np.arange(len(samples)).repeat(samples.shape[1])},
+        )
+
+    def other_problems(self, last: Round) -> list[str]:
+        """Those that longer chains would not cure."""
+        return []
+
+
+def _scattered_starts(density: Density, count: int, generator: np.random.Generator) -> Array:
+    """Wider than the posterior, but pulled in from where a chain would be stranded."""
+    starts = 1.5 * generator.standard_normal((count, density.size))
+    floor = density(np.zeros((1, density.size)))[0] - 3 * density.size - 5
+    for _ in range(40):
+        values = density(starts)
+        if not (is_low := (values < floor) | np.isinf(values)).any():
+            break
+        starts[is_low] *= -0.7
+    return starts
+
+
+def refitted(frame: Frame, points: Array) -> tuple[Frame, Array]:
+    """The frame in which points[chain, draw] have unit covariance, and each chain's end in it."""
+    flat = points.reshape(-1, points.shape[-1])
+    mean, size = flat.mean(axis=0), flat.shape[1]
+    covariance = np.cov(flat, rowvar=False).reshape(size, size)
+    # The old frame counts as a few draws, so that chains that never moved leave a usable one.
+    root = np.linalg.cholesky(covariance + np.eye(size) * size / len(flat))
+    ends = np.linalg.solve(root, (points[:, -1] - mean).T).T
+    return frame._replace(shift=frame.shift + frame.axes @ mean, axes=frame.axes @ root), ends
