@@ -16,7 +16,6 @@ from pdfunc.model.problem import Problem
 
 _RIVAL_CHI2 = 2.0  # a minimum this near the best holds a quarter of the posterior or more
 _MISSED_VARIANCE = 0.75  # what such a minimum adds from 2 standard deviations away
-_SAME_RESIDUALS = 1e-2
 _WIDEST_TAILS, _FLATTEST_PEAK = 1.5, 2.0  # ratios of widths
 
 
@@ -101,15 +100,13 @@ def _best_fit_problems(experiment: Experiment) -> list[str]:
 def _other_minima(rays: Rays, *, any_mass: bool) -> list[str]:
     """Name the parameters whose variance would nearly double if another minimum were counted.
 
-    A mirror image, with the same residuals, is the same fit. A heavy-tailed likelihood has a
-    minimum for each side of a dispute, and there `any_mass` counts even a light, distant one.
+    A heavy-tailed likelihood has a minimum for each side of a dispute, and there `any_mass`
+    counts even a light, distant one.
     """
-    minima, objective = rays.experiment.minima, rays.experiment.objective
-    if len(minima.chi2) == 1:
-        return []
-    excess, residuals = minima.chi2 - minima.chi2[0], objective.residuals(minima.parameters)
+    minima = rays.experiment.minima
+    excess = minima.chi2 - minima.chi2[0]
     is_rival = minima.converged & (excess < (np.inf if any_mass else _RIVAL_CHI2))
-    is_rival &= np.abs(residuals - residuals[0]).max(axis=1) > _SAME_RESIDUALS
+    is_rival &= ~minima.is_mirror
     odds = np.exp(-excess[is_rival, None] / 2)
     distances = (minima.parameters[is_rival] - minima.best)[:, : len(rays.steps)]
     variances = np.square(rays.steps[:, : len(rays.steps)]).sum(axis=0)

@@ -1,37 +1,32 @@
-"""Lagrange-multiplier scans: the lowest chi2 at each value of any function of the parameters.
+"""Lagrange-multiplier scans: the lowest chi2 at each value of any function of the parameters."""
 
-The quantity is fitted as one more, precise, measurement. Whatever value q such a fit reaches,
-no other point with that q has a lower chi2, so each fit lies exactly on the profile.
-"""
-
+from bisect import insort
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from math import inf, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from pdfunc.arrays import Array
+from pdfunc.model.constrained import Pinned, pin_each
 from pdfunc.model.experiment import Experiment
-from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
-from pdfunc.numerics.least_squares import solve
-from pdfunc.numerics.program import Program
-from pdfunc.numerics.whitening import WhitenedTape
 
-_PRECISION = 0.1  # of the added measurement, in linear standard deviations of the quantity
-_FARTHEST = 1e3  # in the same units
-_FIT_TOLERANCE = 1e-7
-_CROSSING_TOLERANCE = 1e-4  # in sqrt(Delta chi2); interpolation takes the rest
-_ROUNDS = 30
+_FARTHEST = 1e3  # in linear standard deviations
+_CROSSING_TOLERANCE = 1e-3  # in sqrt(Delta chi2); interpolation leaves far less
+_HIGHEST = 1e6
+_ROUNDS = 40
 _LOWER_MINIMUM = -1e-2
 _SIGNS = (-1, 1)
 
 
 class Interval(NamedTuple):
     delta_chi2: float
-    ends: tuple[float, float]
-    is_open: tuple[bool, bool]
-    """Whether chi2 stays below the level on that side. The end is then the last value reached."""
+    ends: list[float]
+    is_open: list[bool]
+    """Whether chi2 stays below the level on each side. The end is then the last value reached."""
 
 
 @dataclass(frozen=True)
@@ -53,154 +48,126 @@ def profiles(
     reach: float = 9.0,
 ) -> Iterator[Profile]:
     """Each quantity at `points` values, out to Delta chi2 = `reach`, with its intervals."""
-    objective, model = experiment.objective, experiment.problem.model
-    rows = graph.concatenate([model.predictions, *model.constraints, *quantities])
-    program = Program(rows, len(objective.parameters))
-    unused = np.full(len(quantities), np.inf)
-    system = WhitenedTape.of(program, objective.whitener.extended(unused))
-    first = objective.program.size
-    centres, widths = _linear_estimates(experiment, program)
-    for index, (centre, width) in enumerate(zip(centres, widths, strict=True)):
-        if not 0 < width < np.inf:
-            unknown = [Interval(level, (np.nan, np.nan), (False, False)) for level in levels]
-            problem = "it has no finite slope other than 0 at the best fit"
-            best = experiment.minima.best[None]
-            yield Profile(centre, centres[[index]], np.zeros(1), best, unknown, (problem,))
-            continue
-        weights = system.weights.copy()
-        weights[0, first + index] = 1 / (_PRECISION * width)
-        scan = _Scan(
-            experiment, program, system._replace(weights=weights), first + index, centre, width
-        )
-        yield scan.run(levels, points, max(reach, *levels))
+    reach = max([reach, *levels])
+    rivals = experiment.minima.rivals(4 * reach)
+    for pinned in pin_each(experiment, quantities):
+        yield _Scan(pinned, experiment.minima.best, rivals).run(levels, points, reach)
 
 
-def _linear_estimates(experiment: Experiment, program: Program) -> tuple[Array, Array]:
-    """The quantities and their rough errors, which the ranges keep finite if chi2 is flat."""
-    objective, best = experiment.objective, experiment.minima.best
-    parameters, first = objective.parameters, objective.program.size
-    span = np.where(parameters.has_range, parameters.upper - parameters.lower, 10 * abs(best) + 10)
-    jacobian = np.hstack([objective.jacobians(best[None])[0], np.diag(1 / span)])
-    steps = np.linalg.inv(np.linalg.qr(np.nan_to_num(jacobian.T), mode="r")).T
-    at_best = program.with_derivatives(best[None])[0, :, first:]
-    with np.errstate(all="ignore"):
-        widths = np.linalg.norm(steps @ at_best[1:], axis=0)
-    return at_best[0], np.where(np.isfinite(at_best[0]), widths, np.nan)
+class _Fit(NamedTuple):
+    distance: float
+    """How far from the best fit it aimed, in linear standard deviations."""
+    offset: float
+    """Where it arrived, in the same units and with a sign."""
+    height: float
+    """sqrt(Delta chi2), which is linear in the distance where chi2 is a parabola."""
+    rise: float
+    converged: bool
+    point: Array
 
 
 class _Scan:
-    """The fits made so far for one quantity. A fit's aim is its target, in linear errors."""
+    """The fits made so far for one quantity, on each side in order of distance."""
 
-    def __init__(
-        self,
-        experiment: Experiment,
-        program: Program,
-        system: WhitenedTape,
-        row: int,
-        centre: float,
-        width: float,
-    ) -> None:
-        self.experiment, self.program, self.system = experiment, program, system
-        self.row, self.centre, self.width = row, centre, width
-        self.aims, self.offsets, self.rises = np.zeros((3, 1))
-        self.points = experiment.minima.best[None]
-        self.converged = np.ones(1, bool)
+    def __init__(self, pinned: Pinned, best: Array, rivals: Array) -> None:
+        self.pinned, self.rivals = pinned, rivals
+        self.origin = _Fit(0.0, 0.0, 0.0, 0.0, True, best)
+        self.sides = {sign: [self.origin] for sign in _SIGNS}
 
     def run(self, levels: Sequence[float], points: int, reach: float) -> Profile:
-        rivals = self.experiment.minima.rivals(4 * reach)
-        low, high = self._march(np.sqrt(reach), rivals)
-        half = np.linspace(0, 1, points // 2 + 1)[1:]
-        shown = np.r_[0, self._fit(np.r_[low * half, high * half], rivals)]
-        shown = shown[np.argsort(self.aims[shown])]
-        shown = shown[np.isfinite(self.rises[shown])]
-        intervals = self._intervals(levels, rivals)
+        low, high = self._march(sqrt(reach))
+        half = [step / (points // 2) for step in range(1, points // 2 + 1)]
+        shown = self._fit([-low * share for share in half] + [high * share for share in half])
+        shown = [fit for fit in (*shown, self.origin) if fit.rise < inf]
+        shown.sort(key=lambda fit: fit.offset)
+        intervals = self._intervals(levels)
+        every = [fit for side in self.sides.values() for fit in side]
         problems = []
-        if (lowest := self.rises.min()) < _LOWER_MINIMUM:
+        if (lowest := min(fit.rise for fit in every)) < _LOWER_MINIMUM:
             problems.append(f"the scan found a chi2 {-lowest:.3g} below the best fit's")
-        if not self.converged[shown].all():
+        if not all(fit.converged for fit in shown):
             problems.append("some of its fits did not converge")
-        return Profile(
-            self.centre,
-            self.centre + self.width * self.offsets[shown],
-            self.rises[shown],
-            self.points[shown],
-            intervals,
-            tuple(problems),
-        )
+        _, offsets, _, rises, _, parameters = map(np.array, zip(*shown, strict=True))
+        values = self.pinned.centre + self.pinned.width * offsets
+        return Profile(self.pinned.centre, values, rises, parameters, intervals, tuple(problems))
 
-    def _fit(self, aims: Array, rivals: Array) -> Array:
-        """Fit each aim from the nearest fit on the way to it, and from each rival minimum."""
-        objective = self.experiment.objective
-        progress = np.where(np.isfinite(self.rises), self.aims / aims[:, None], -1)
-        nearest = np.where(progress <= 1, progress, -1).argmax(axis=1)
-        starts = np.vstack([self.points[nearest], rivals.repeat(len(aims), axis=0)])
-        targets = np.zeros((len(starts), self.row + 1))
-        targets[:, : len(objective.target)] = objective.target
-        targets[:, -1] = np.resize(self.centre / self.width + aims, len(starts)) / _PRECISION
-        bounds = objective.parameters.lower, objective.parameters.upper
-        fits = solve(self.system, targets, starts, *bounds, tolerance=_FIT_TOLERANCE, damping=0)
-        kept = fits.chi2.reshape(-1, len(aims)).argmin(axis=0) * len(aims) + np.arange(len(aims))
-        points = fits.parameters[kept]
-        offsets = (self.program(points)[:, self.row] - self.centre) / self.width
-        rises = objective.chi2(points) - self.experiment.minima.chi2[0]
-        self.aims = np.concatenate([self.aims, aims])
-        self.offsets = np.concatenate([self.offsets, offsets])
-        self.rises = np.concatenate([self.rises, rises])
-        self.points = np.concatenate([self.points, points])
-        self.converged = np.concatenate([self.converged, fits.converged[kept]])
-        return np.arange(len(self.aims) - len(aims), len(self.aims))
+    def _fit(self, aims: list[float]) -> list[_Fit]:
+        """Fit each aim from the last fit on the way to it, and from each rival minimum."""
+        sides = [self.sides[1 if aim > 0 else -1] for aim in aims]
+        starts = np.array([_before(side, abs(aim)) for side, aim in zip(sides, aims, strict=True)])
+        fits = self.pinned.fit(np.array(aims), starts)
+        for rival in self.rivals:
+            other = self.pinned.fit(np.array(aims), np.tile(rival, (len(aims), 1)))
+            is_lower = other.costs < fits.costs
+            for kept, new in zip(fits, other, strict=True):
+                kept[is_lower] = new[is_lower]
+        rises = fits.rises.tolist()
+        heights = [min(sqrt(max(rise, 0)), _HIGHEST) for rise in rises]
+        columns = fits.offsets.tolist(), heights, rises, fits.converged.tolist(), fits.points
+        found = list(map(_Fit, map(abs, aims), *columns))
+        for side, fit in zip(sides, found, strict=True):
+            insort(side, fit, key=lambda each: each.distance)
+        return found
 
-    def _heights(self) -> Array:
-        """sqrt(Delta chi2), which is linear in the aim where chi2 is a parabola."""
-        return np.sqrt(np.clip(self.rises, 0, 1e12))
-
-    def _march(self, height: float, rivals: Array) -> list[float]:
-        """Step outward until `height` is passed; return the aim at which each side ends."""
-        aims = np.array(_SIGNS, float)
-        while len(aims):
-            reached = self._fit(aims, rivals)
-            heights = self._heights()[reached]
-            growth = np.clip(1.05 * height / np.maximum(heights, 1e-9), 1.1, 3.5)
-            aims = (aims * growth)[(heights < height) & (np.abs(aims) < _FARTHEST)]
+    def _march(self, height: float) -> list[float]:
+        """Step outward until `height` is passed; return the distance at which each side ends."""
+        aims = [float(sign) for sign in _SIGNS]
+        while aims:
+            aims = [
+                aim * min(max(1.1 * height / (fit.height or 1e-9), 1.1), 4)
+                for aim, fit in zip(aims, self._fit(aims), strict=True)
+                if fit.height < height and fit.distance < _FARTHEST
+            ]
         ends = []
         for sign in _SIGNS:
             inner, outer, share = self._bracket(sign, height)
-            aim = self.aims[inner] + share * (self.aims[outer] - self.aims[inner])
+            distance = inner.distance + share * (outer.distance - inner.distance)
+            if outer.height == _HIGHEST:  # the model ends somewhere before it
+                distance = outer.distance
             # Aiming far past a bound would put most points on it.
-            ends.append(sign * min(abs(aim), 1.1 * abs(self.offsets[outer]) + 1e-3))
+            ends.append(min(distance, 1.1 * abs(outer.offset) + 1e-3))
         return ends
 
-    def _bracket(self, sign: int, height: float) -> tuple[int, int, float]:
+    def _bracket(self, sign: int, height: float) -> tuple[_Fit, _Fit, float]:
         """The two fits around the first crossing of `height`, and how far between them it is.
 
         With no crossing, both are the outermost fit.
         """
-        order = np.argsort(sign * self.aims)
-        order = order[sign * self.aims[order] >= 0]
-        heights = self._heights()[order]
-        if not (outer := int((heights >= height).argmax())):
-            return order[-1], order[-1], 0.0
-        share = (height - heights[outer - 1]) / (heights[outer] - heights[outer - 1])
-        return order[outer - 1], order[outer], share
+        for inner, outer in pairwise(self.sides[sign]):
+            if outer.height >= height:
+                return inner, outer, (height - inner.height) / (outer.height - inner.height)
+        return outer, outer, 0.0
 
-    def _intervals(self, levels: Sequence[float], rivals: Array) -> list[Interval]:
+    def _intervals(self, levels: Sequence[float]) -> list[Interval]:
         """Close in on every crossing at once: by false position, and bisection if that is slow."""
-        goals = [(sign, np.sqrt(level)) for level in levels for sign in _SIGNS]
-        for round_ in range(_ROUNDS):
-            inner, outer, share = map(
-                np.array, zip(*(self._bracket(*g) for g in goals), strict=True)
-            )
-            gaps = self._heights()[outer] - self._heights()[inner]
-            is_rough = np.minimum(share, 1 - share) * gaps > _CROSSING_TOLERANCE
-            if not is_rough.any():
+        goals = [(sign, sqrt(level)) for level in levels for sign in _SIGNS]
+        for attempt in range(_ROUNDS):
+            brackets = [self._bracket(*goal) for goal in goals]
+            aims = [
+                sign
+                * (
+                    inner.distance
+                    + (0.5 if attempt % 2 else share) * (outer.distance - inner.distance)
+                )
+                for (sign, _), (inner, outer, share) in zip(goals, brackets, strict=True)
+                if min(share, 1 - share) * (outer.height - inner.height) > _CROSSING_TOLERANCE
+            ]
+            if not aims:
                 break
-            step = 0.5 if round_ > 2 and round_ % 2 else share
-            aims = self.aims[inner] + step * (self.aims[outer] - self.aims[inner])
-            self._fit(aims[is_rough], rivals)
-        offsets = self.offsets[inner] + share * (self.offsets[outer] - self.offsets[inner])
-        ends = (self.centre + self.width * offsets).reshape(-1, 2).tolist()
-        is_open = (inner == outer).reshape(-1, 2).tolist()
-        return [
-            Interval(level, tuple(pair), tuple(flags))
-            for level, pair, flags in zip(levels, ends, is_open, strict=True)
+            self._fit(aims)
+        offsets = [
+            inner.offset + share * (outer.offset - inner.offset) for inner, outer, share in brackets
         ]
+        ends = [self.pinned.centre + self.pinned.width * offset for offset in offsets]
+        is_open = [inner is outer or outer.height == _HIGHEST for inner, outer, _ in brackets]
+        return [
+            Interval(level, ends[2 * index : 2 * index + 2], is_open[2 * index : 2 * index + 2])
+            for index, level in enumerate(levels)
+        ]
+
+
+def _before(side: list[_Fit], distance: float) -> Array:
+    for fit in reversed(side):
+        if fit.distance <= distance and fit.rise < inf:
+            break
+    return fit.point

@@ -121,7 +121,7 @@ def test_an_interval_ends_at_a_bound_and_says_so(fit, tmp_path, quantity, value,
     row = (
         fit(config | {"derived": {"copy": "2 * m / 2"}, "scans": scans}).table("intervals").iloc[0]
     )
-    assert (row["lower"], row["upper"]) == pytest.approx((0, upper), abs=1e-6)
+    assert (row["lower"], row["upper"]) == pytest.approx((0, upper), abs=1e-4)
     assert "lower end" in row["problems"]
 
 

@@ -1,11 +1,16 @@
 """What a likelihood is: a way to turn an experiment into sums of squares, and to pool results."""
 
+from functools import lru_cache
 from typing import ClassVar
 
 from pdfunc.ensemble import Ensemble
 from pdfunc.model.experiment import Experiment
 from pdfunc.model.problem import Problem
+from pdfunc.numerics.program import Program
 from pdfunc.options import Options
+
+shared_program = lru_cache(maxsize=16)(Program)
+"""A coverage run asks for the same program in every trial."""
 
 
 class Likelihood(Options):

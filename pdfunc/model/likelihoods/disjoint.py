@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, fields, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from pdfunc.errors import InputError, suggest
 from pdfunc.model.curvature import curvature
 from pdfunc.model.experiment import Experiment
 from pdfunc.model.form import Form
-from pdfunc.model.likelihoods.base import Likelihood
+from pdfunc.model.likelihoods.base import Likelihood, shared_program
 from pdfunc.model.likelihoods.pooling import pool
 from pdfunc.model.model import Model
 from pdfunc.model.problem import Problem
@@ -144,9 +144,6 @@ def _is_off_centre(model: Model, pooled: Ensemble, results: list[Ensemble]) -> b
         return bool(np.any(abs(band.mean - mean) > _OFF_CENTRE * band.std + 1e-9 * abs(mean)))
 
 
-_compiled = lru_cache(maxsize=16)(Program)  # a coverage run asks again in every trial
-
-
 @dataclass(frozen=True)
 class _PartialModel(Model):
     """A model that is fitted to some of the points, and still gives bands at all of them."""
@@ -173,7 +170,7 @@ class _PartialModel(Model):
     @cached_property
     def program(self) -> Program:
         rows = graph.concatenate([self.predictions, *self.constraints])
-        return _compiled(rows, len(self.parameters))
+        return shared_program(rows, len(self.parameters))
 
     @cached_property
     def evaluate(self) -> Program:

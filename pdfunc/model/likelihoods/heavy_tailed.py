@@ -12,7 +12,7 @@ from pdfunc.ensemble import Ensemble
 from pdfunc.errors import InputError
 from pdfunc.model.breakdown import Breakdown, orthonormal_basis
 from pdfunc.model.experiment import Experiment
-from pdfunc.model.likelihoods.base import Likelihood
+from pdfunc.model.likelihoods.base import Likelihood, shared_program
 from pdfunc.model.likelihoods.rescaling import partisan_scales, set_numbers
 from pdfunc.model.minima import search
 from pdfunc.model.objective import Objective
@@ -20,7 +20,6 @@ from pdfunc.model.parameters import Parameters
 from pdfunc.model.problem import Problem
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
-from pdfunc.numerics.program import Program
 from pdfunc.numerics.whitening import Whitener
 
 _MOST_UNKNOWNS = 3 * limits.PARAMETERS
@@ -52,15 +51,19 @@ class HeavyTailed(Likelihood):
         gaussian, *others = _starts(breakdown)
         parameters = replace(problem.parameters + _nuisances(problem), start=gaussian)
         sets, errors = set_numbers(experiment), experiment.covariance.errors
-        pulls = (problem.model.predictions - problem.data.values) / errors
-        for index, column in enumerate(breakdown.sources.T, len(problem.parameters)):
-            pulls = pulls + graph.parameter(index) * column
+        columns = [1 / errors, problem.data.values, *breakdown.sources.T]
+        inputs = {graph.placeholder(i, len(sets)): column for i, column in enumerate(columns)}
+        weights, values, *sources = inputs
+        pulls = (problem.model.predictions - values) * weights
+        for index, source in enumerate(sources, len(problem.parameters)):
+            pulls = pulls + graph.parameter(index) * source
         own, *further = self.rows(pulls, sets)
         priors = [graph.parameter(int(p)) for p in np.flatnonzero(parameters.has_prior)]
         penalties = problem.model.constraints[int(problem.parameters.has_prior.sum()) :]
+        rows = graph.concatenate([own, *priors, *penalties, *further])
         objective = Objective.of(
             parameters,
-            Program(graph.concatenate([own, *priors, *penalties, *further]), len(parameters)),
+            shared_program(rows, len(parameters)).with_inputs(inputs),
             np.zeros(len(sets)),
             Whitener.of(np.ones(len(sets))),
             self.log_peak(sets) - float(np.log(errors).sum()),
