@@ -1,6 +1,7 @@
 """Replicas of a neural network, with cross validation and preprocessing (Sec. IV)."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, ClassVar, Literal, Self
 
@@ -16,7 +17,8 @@ from pdfunc.methods.networks.members import Members
 from pdfunc.methods.networks.preprocessing import ExponentRanges, Rounds, iterate_ranges
 from pdfunc.methods.networks.scales import Curves, inseparable
 from pdfunc.methods.networks.training import Training
-from pdfunc.methods.networks.wiring import Wiring, leaves, network_form, output
+from pdfunc.methods.networks.form import exponent_floors, leaves, network_form, output, sum_rules
+from pdfunc.methods.networks.wiring import Wiring
 from pdfunc.methods.resampling import training_points
 from pdfunc.model.experiment import Experiment
 from pdfunc.model.form import Form
@@ -44,7 +46,8 @@ class Network(Method):
     epochs: Annotated[Count, Field(le=1_000_000)] = 2000
     learning_rate: Positive = 0.01
     partition_fraction: Share = 0.6
-    preprocessing: bool | dict[str, ExponentRanges] = False
+    preprocessing: Literal["auto"] | bool | dict[str, ExponentRanges] = "auto"
+    """By default, only with QCD evolution or sum rules."""
     noise: bool = True
     """False fits the measured values themselves, so that only splits and starts differ."""
     histories: Annotated[int, Field(ge=0, le=100)] = 4
@@ -60,8 +63,10 @@ class Network(Method):
         super().check(problem)
         training_points(self.partition_fraction, len(problem.data))
         wiring = self.wiring(problem)
-        if self.preprocessing:
+        if self._preprocesses(problem.model):
             self._check_preprocessing(wiring)
+        elif sum_rules(problem.model):
+            raise InputError("sum rules diverge without it; set it to true", ("preprocessing",))
         if self.device != "cpu":
             from pdfunc.numerics.network_torch import why_unavailable
 
@@ -69,6 +74,11 @@ class Network(Method):
                 raise InputError(
                     f"'{self.device}' is not available ({reason}); use cpu", ("device",)
                 )
+
+    def _preprocesses(self, model: Model) -> bool:
+        if self.preprocessing == "auto":
+            return bool(sum_rules(model)) or not isinstance(model.theory, ExpressionTheory)
+        return bool(self.preprocessing)
 
     def _check_preprocessing(self, wiring: Wiring) -> None:
         x = wiring.data.kinematics["x"]
@@ -84,19 +94,26 @@ class Network(Method):
                 raise InputError(message, ("preprocessing", name))
             if missing := [name for name in wiring.outputs if name not in self.preprocessing]:
                 raise InputError(f"give ranges for {', '.join(missing)} too", ("preprocessing",))
+            floors = exponent_floors(wiring.model, wiring.outputs)
+            for name, (alpha, beta) in zip(wiring.outputs, floors, strict=True):
+                given = self.preprocessing[name]
+                if given.alpha[0] < alpha or given.beta[0] < beta:
+                    message = f"the sum rules need alpha >= {alpha:g} and beta >= {beta:g}"
+                    raise InputError(message, ("preprocessing", name))
 
     def wiring(self, problem: Problem) -> Wiring:
         """By default the PDFs are fitted, unless the data cannot tell them apart."""
         model, data = problem.model, problem.data
-        can_be_direct = isinstance(model.theory, ExpressionTheory)
+        is_whole = self.likelihood.kind != "disjoint"
+        can_be_direct = is_whole and isinstance(model.theory, ExpressionTheory)
         if self.fit == "observables":
             if not can_be_direct:
-                raise InputError("this theory needs PDFs; set it to pdfs", ("fit",))
+                raise InputError("this theory or likelihood needs PDFs; set it to pdfs", ("fit",))
             return Wiring.direct(model, data)
         wiring = Wiring.through_theory(model, data)
         if not wiring.outputs:
             obstacle = "the data depend on no PDF with a free parameter"
-        elif mixed := inseparable(wiring):
+        elif is_whole and (mixed := inseparable(wiring)):
             obstacle = f"the data cannot separate {', '.join(mixed)} if each has a free shape"
         else:
             return wiring
@@ -150,14 +167,12 @@ class Network(Method):
     def prepare(self, experiment: Experiment) -> Self:
         prepared, training = self.model_copy(), self.training(experiment)
         prepared._training, outputs = training, training.wiring.outputs
-        if self.preprocessing is True:
-            floors = np.full((len(outputs), 2), -np.inf)
-            prepared._rounds = iterate_ranges(
-                training.rough, partial(self._pilot, training), floors
-            )
-        elif self.preprocessing:
+        if isinstance(self.preprocessing, dict) and self.preprocessing:
             given = [self.preprocessing[name] for name in outputs]
             prepared._rounds = Rounds(np.array([[[g.alpha, g.beta] for g in given]]), True)
+        elif self._preprocesses(model := experiment.problem.model):
+            pilot, floors = partial(self._pilot, training), exponent_floors(model, outputs)
+            prepared._rounds = iterate_ranges(training.rough, pilot, floors)
         return prepared
 
     def _pilot(self, training: Training, ranges: Array) -> Curves:
@@ -177,11 +192,17 @@ class Network(Method):
     def merge(self, experiment: Experiment, parts: list[Ensemble]) -> Ensemble:
         assert self._training is not None
         trainer = "fused" if self.is_fused else "torch"
-        return results.merged(self._training, parts, self._rounds, trainer)
+        result = results.merged(self._training, parts, self._rounds, trainer)
+        if self.likelihood.kind == "disjoint":  # `check` saw all the data, and this is one rival's
+            del result.arrays["is_training"]
+            if mixed := inseparable(self._training.wiring):
+                problem = f"the data cannot separate {', '.join(mixed)}"
+                return replace(result, problems=(problem, *result.problems))
+        return result
 
     def evaluate(self, ensemble: Ensemble, model: Model, build: Callable[[Form], Node]) -> Array:
         members = Members.from_arrays(ensemble.arrays)
-        is_direct = ensemble.summary["fit"] == "observables"
+        is_direct = bool(members.is_direct)
         outputs = () if is_direct else tuple(members.output_names.tolist())
         node = build(network_form(model, outputs, tuple(members.extra_names.tolist())))
         if is_direct and not leaves(node) and np.isnan(node.payload).all():
@@ -191,9 +212,9 @@ class Network(Method):
     def observe(
         self, ensemble: Ensemble, model: Model, name: str, kinematics: dict[str, Array]
     ) -> Array:
-        if ensemble.summary["fit"] == "pdfs":
-            return super().observe(ensemble, model, name, kinematics)
         members = Members.from_arrays(ensemble.arrays)
+        if not members.is_direct:
+            return super().observe(ensemble, model, name, kinematics)
         if name not in (outputs := members.output_names.tolist()):
             raise InputError(f"this network fitted no data on '{name}'; {suggest(name, outputs)}")
         if missing := {*members.input_names.tolist()} - kinematics.keys():

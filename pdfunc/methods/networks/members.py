@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pdfunc.arrays import Array
-from pdfunc.methods.networks.wiring import Leaf
+from pdfunc.methods.networks.form import Leaf
 from pdfunc.numerics.graph import Node
 from pdfunc.numerics.interpreter import Interpreter
 from pdfunc.numerics.perceptron import Architecture
@@ -64,6 +64,7 @@ class Members:
     exponents: Array
     extras: Array
     """[member, extra]: values of the model's parameters that were trained too."""
+    is_direct: Array
     layer_sizes: Array
     activation: Array
     output_names: Array

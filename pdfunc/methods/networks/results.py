@@ -19,7 +19,7 @@ _LATE = 0.75  # the share of the epochs after which the validation loss should h
 _STILL_FALLING = 0.1
 _LOGARITHMIC_SPAN = 50
 _CURVE_POINTS = 100
-_SHARED = ("layer_sizes", "activation", "output_names", "extra_names", "input_names", "feature_")
+_SHARED = ("is_direct", "layer_sizes", "activation", "output_names", "extra_names", "input_names", "feature_")
 
 
 def curves(wiring: Wiring, members: Members, points: int) -> Curves:
@@ -39,17 +39,18 @@ def of_part(
 ) -> Ensemble:
     """Losses are saved per data point. A replica that is not finite is dropped, and counted."""
     wiring, points = training.wiring, len(training.wiring.data)
-    values = members.values(wiring.quantities())
+    both = members.values(graph.concatenate([wiring.predictions, wiring.quantities]))
+    fitted, values = np.split(both, [points], axis=1)
     counts = [mask[0, :points].sum() for mask in (batch.training, batch.validation)]
     losses = np.where(np.isnan(losses), np.inf, losses) / np.array(counts, np.float32)[:, None]
     best = losses[:, 1].argmin(axis=1)
     kept = losses[np.arange(len(best)), :, best]
-    is_finite = np.isfinite(values[:, :points]).all(axis=1) & np.isfinite(losses[:, :, -1]).all(
+    is_finite = np.isfinite(fitted).all(axis=1) & np.isfinite(losses[:, :, -1]).all(
         axis=1
     )
     covariance, data = training.whitener, wiring.data
     with np.errstate(all="ignore"):
-        rows = np.pad(values[:, :points], ((0, 0), (0, len(covariance.errors) - len(data))))
+        rows = np.pad(fitted, ((0, 0), (0, len(covariance.errors) - len(data))))
         residuals = (covariance.whiten(rows) - batch.targets)[:, :points]
     arrays = members.to_arrays() | {
         "best_epoch": best,

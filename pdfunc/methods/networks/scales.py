@@ -8,7 +8,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from pdfunc.arrays import Array
-from pdfunc.methods.networks.wiring import Wiring, leaves
+from pdfunc.methods.networks.form import leaves
+from pdfunc.methods.networks.wiring import Wiring
 from pdfunc.model.experiment import Experiment
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node

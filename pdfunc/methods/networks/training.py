@@ -9,7 +9,8 @@ import numpy as np
 from pdfunc.arrays import Array
 from pdfunc.methods.networks.members import Features, Members, preprocessing_factors
 from pdfunc.methods.networks.scales import Curves, extra_values, rough_curves
-from pdfunc.methods.networks.wiring import Leaf, Wiring, leaves
+from pdfunc.methods.networks.form import Leaf, leaves
+from pdfunc.methods.networks.wiring import Wiring
 from pdfunc.methods.resampling import for_replicas, replica_noise, training_masks
 from pdfunc.model.experiment import Experiment
 from pdfunc.numerics import graph
@@ -163,6 +164,6 @@ class Training:
             extras = interpreter(lambda _: extras.T, len(extras)).T
         exponents = self.exponents(ranges, replicas)
         names = (np.array(each, str) for each in (wiring.outputs, wiring.extras, wiring.columns))
-        shape = np.array(job.architecture.sizes), np.array(self.activation)
+        shape = map(np.array, (wiring.is_direct, job.architecture.sizes, self.activation))
         own = weights, self._factors(exponents)[0], exponents, extras
         return Members(*own, *shape, *names, self.features), batch, losses

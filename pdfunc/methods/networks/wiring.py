@@ -1,68 +1,20 @@
 """What a network's outputs stand for: PDFs inside the theory (Eq. 30), or the observables."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from pdfunc.arrays import Array
+from pdfunc.methods.networks.form import TRAINING_STEP, free_pdfs, leaves, network_form, output
 from pdfunc.model.data import Data
 from pdfunc.model.form import Form
 from pdfunc.model.model import Model
+from pdfunc.model.theory import ExpressionTheory
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
 
-UNKNOWN = graph.constant(np.nan)
-
-
-class Leaf(NamedTuple):
-    """A placeholder's name: an output at inputs[point, column], or a parameter, which has none."""
-
-    name: str
-    inputs: Array | None = None
-
-
-def output(name: str, inputs: Array) -> Node:
-    return graph.placeholder(Leaf(name, np.array(inputs, float)), len(inputs))
-
-
-def leaves(*nodes: Node) -> dict[Node, Leaf]:
-    found = (node for node in graph.walk(nodes) if node.operation == "placeholder")
-    return {node: Leaf(*node.payload) for node in found}
-
-
-@dataclass(frozen=True)
-class _Output:
-    """Takes the place of a PDF's expression. Without a name, it is a PDF that nothing fits."""
-
-    name: str | None
-    names: tuple[str, ...] = ("x",)
-
-    def evaluate(self, look_up: Callable[[str], Any]) -> Node:
-        return output(self.name, look_up("x")[:, None]) if self.name else UNKNOWN
-
-
-def network_form(model: Model, outputs: tuple[str, ...], extras: tuple[str, ...]) -> Form:
-    """The model's form, with networks for the PDFs that have free parameters.
-
-    Any other PDF keeps its expression, so relations between flavours still hold. Whatever is
-    neither among `outputs` nor among `extras` is not fitted, and is NaN.
-    """
-    form: Any = model.form
-    pdfs = {name: _Output(name if name in outputs else None) for name in free_pdfs(model)}
-    free = {
-        name: graph.placeholder(Leaf(name), 1) if name in extras else UNKNOWN
-        for name in model.parameters.names
-    }
-    return replace(form, pdfs={**form.pdfs, **pdfs}, parameters={**form.parameters, **free})
-
-
-def free_pdfs(model: Model) -> tuple[str, ...]:
-    form: Any = model.form
-    free = set(model.parameters.names)
-    return tuple(name for name, expression in form.pdfs.items() if free & {*expression.names})
+_QCD_SPAN = np.geomspace(1e-5, 1)[:, None]
 
 
 @dataclass(frozen=True)
@@ -89,7 +41,7 @@ class Wiring:
     @classmethod
     def through_theory(cls, model: Model, data: Data) -> "Wiring":
         candidates = free_pdfs(model), model.parameters.names
-        predictions = model.theory.predict(network_form(model, *candidates))
+        predictions = model.theory.predict(network_form(model, *candidates, TRAINING_STEP))
         used = {leaf.name for leaf in leaves(predictions).values()}
         outputs, extras = (tuple(name for name in each if name in used) for each in candidates)
         return cls(model, data, False, outputs, extras, ("x",))
@@ -99,25 +51,37 @@ class Wiring:
         return network_form(self.model, () if self.is_direct else self.outputs, self.extras)
 
     @cached_property
+    def _training_form(self) -> Form:
+        return network_form(self.model, self.outputs, self.extras, TRAINING_STEP)
+
+    @cached_property
     def kinematics(self) -> Array:
-        return np.column_stack([self.data.kinematics[name] for name in self.columns])
+        """[point, column]: what the inputs are standardised over. A likelihood may fit some of
+        the data at a time, and pool the networks, so this comes from the theory."""
+        if not isinstance(theory := self.model.theory, ExpressionTheory):
+            return _QCD_SPAN
+        return np.column_stack([theory.data.kinematics[name] for name in self.columns])
 
     @cached_property
     def predictions(self) -> Node:
+        """Of the fitted points, during training."""
         if not self.is_direct:
-            return self.model.theory.predict(self.form)
+            return self.model.predict(self._training_form)
         groups = [np.flatnonzero(self.data.observables == name) for name in self.outputs]
         parts = [output(n, self.kinematics[g]) for n, g in zip(self.outputs, groups, strict=True)]
         return graph.take(graph.concatenate(parts), np.concatenate(groups).argsort())
 
     @cached_property
     def penalties(self) -> list[Node]:
-        return [] if self.is_direct else self.model.theory.penalties(self.form)
+        return [] if self.is_direct else self.model.theory.penalties(self._training_form)
 
+    @cached_property
     def quantities(self) -> Node:
         """Every entry of a band."""
-        curves = self.model.quantities.curves(self.model.theory, self.form)
-        return graph.concatenate([self.predictions, *(curve.node for curve in curves)])
+        theory = self.model.theory
+        points = self.predictions if self.is_direct else theory.predict(self.form)
+        curves = self.model.quantities.curves(theory, self.form)
+        return graph.concatenate([points, *(curve.node for curve in curves)])
 
     def rows_of(self, name: str) -> Array:
         """The data that bear on an output."""
