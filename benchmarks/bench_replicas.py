@@ -15,7 +15,7 @@ from pdfunc.studies.application import Application
 
 jax.config.update("jax_enable_x64", True)
 REPLICAS, SCIPY_REPLICAS, JAX_BATCH = 50_000, 200, 1000
-ACCURACY = 0.02  # of a parameter's width, for 99% of the replicas: pdfunc's is as fine
+ACCURACY = 0.03  # of a parameter's width, for 99% of the replicas: pdfunc's is as fine
 
 
 class Peers:

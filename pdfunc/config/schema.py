@@ -38,11 +38,14 @@ def _validate_method(given: Any, info: ValidationInfo) -> Any:
 
 
 def _name_methods_by_label(given: Any) -> Any:
-    given = dict.fromkeys(map(str, given)) if isinstance(given, list) else given
+    if isinstance(given, list):
+        if not all(isinstance(label, str) for label in given):
+            raise InputError("write each method as `label: {options}`, without a leading -")
+        given = dict.fromkeys(given)
     if not isinstance(given, dict):
         return given
     return {
-        label: {"method": label} | (options or {}) if isinstance(options or {}, dict) else options
+        label: {"method": label} | (options or {}) if isinstance(options, dict | None) else options
         for label, options in given.items()
     }
 

@@ -5,7 +5,7 @@ Blocks at an edge repeat their last row or column, which needs no second code pa
 
 from pdfunc.arrays import Array
 from pdfunc.numerics.jit import kernel
-from pdfunc.numerics.simd import LANES, broadcast, load, multiply_add, store, total
+from pdfunc.numerics.simd import LANES, broadcast, load, multiply_add, store, store_before, total
 
 
 @kernel
@@ -34,9 +34,12 @@ def row_products(left: Array, rows: int, right: Array, out: Array, lower_only: b
 
 @kernel
 def add_product(
-    out: Array, out_start: int, left: Array, left_start: int, right: Array, rows: Array
+    out: Array, out_start: int, end: int, left: Array, left_start: int, right: Array, rows: Array
 ) -> None:
-    """out[rows, out_start:] += left[rows, left_start:] @ right."""
+    """out[rows, out_start:end] += left[rows, left_start:] @ right.
+
+    The padding of `right` is never stored: 0 x NaN would spoil the columns after `end` for good.
+    """
     last, width = len(rows) - 1, right.shape[1]
     for first in range(0, last + 1, 4):
         i0, i1 = rows[first], rows[min(first + 1, last)]
@@ -58,14 +61,14 @@ def add_product(
                 s10, s11 = multiply_add(a1, b0, s10), multiply_add(a1, b1, s11)
                 s20, s21 = multiply_add(a2, b0, s20), multiply_add(a2, b1, s21)
                 s30, s31 = multiply_add(a3, b0, s30), multiply_add(a3, b1, s31)
-            store(out, i0, o0, s00)
-            store(out, i0, o1, s01)
-            store(out, i1, o0, s10)
-            store(out, i1, o1, s11)
-            store(out, i2, o0, s20)
-            store(out, i2, o1, s21)
-            store(out, i3, o0, s30)
-            store(out, i3, o1, s31)
+            store_before(out, i0, o0, s00, end)
+            store_before(out, i0, o1, s01, end)
+            store_before(out, i1, o0, s10, end)
+            store_before(out, i1, o1, s11, end)
+            store_before(out, i2, o0, s20, end)
+            store_before(out, i2, o1, s21, end)
+            store_before(out, i3, o0, s30, end)
+            store_before(out, i3, o1, s31, end)
 
 
 @kernel

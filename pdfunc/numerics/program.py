@@ -33,7 +33,7 @@ class _Layout:
         self.loops: dict[tuple[int, int], list[tuple[Node, int]]] = defaultdict(list)
         self.width = 0
         self.reserve(output)
-        self.width += LANES  # a dense product adds zeros up to the end of its last vector
+        self.width += LANES  # a dense product reads to the end of its last vector
 
     def reserve(self, node: Node) -> None:
         if node not in self.columns:
@@ -134,17 +134,17 @@ class _Assembler:
         for term, (matrix, argument) in enumerate(zip(node.payload, node.arguments, strict=True)):
             rows = rows_of(argument)
             if isinstance(matrix, np.ndarray):
-                kind, count, entries = DENSE, padded(node.size), pad_columns(matrix.T)
+                kind, entries = DENSE, pad_columns(matrix.T)
                 integers = self.keep_integers(rows)
             else:
-                kind, count, entries = SPARSE, node.size, matrix.data
+                kind, entries = SPARSE, matrix.data
                 integers = self.keep_integers(rows, matrix.indptr, matrix.indices)
             source, offset = (
                 self.layout.columns[argument],
                 self.keep_constants((node.digest, term), entries),
             )
             steps.append(
-                Step(kind, count, integers, len(rows), target, source, argument.size, offset)
+                Step(kind, node.size, integers, len(rows), target, source, argument.size, offset)
             )
         return steps
 

@@ -91,6 +91,20 @@ def store(_: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
 
 
 @intrinsic
+def store_before(_: Any, matrix: Any, row: Any, column: Any, value: Any, end: Any) -> Any:
+    """`store`, leaving the columns from `end` on as they are."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer = _pointer(context, builder, signature, arguments)
+        room = splat(builder, builder.sub(arguments[4], arguments[2]), LANES)
+        inside = builder.icmp_signed("<", ir.Constant(room.type, list(range(LANES))), room)
+        blend = builder.select(inside, arguments[3], builder.load(pointer, align=8))
+        builder.store(blend, pointer, align=8)
+
+    return types.none(matrix, types.intp, types.intp, _vector, types.intp), emit
+
+
+@intrinsic
 def broadcast(_: Any, value: Any) -> Any:
     return _vector(types.float64), lambda _c, builder, _s, values: splat(builder, values[0], LANES)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pdfunc.arrays import Array
 from pdfunc.numerics.jit import kernel
 from pdfunc.numerics.products import add_product
-from pdfunc.numerics.simd import call_address
+from pdfunc.numerics.simd import LANES, call_address
 
 LOOP, CLEAR, DENSE, SPARSE = range(4)
 
@@ -19,7 +19,7 @@ class Step(NamedTuple):
 
     kind: int
     length: int
-    """Entries written; padded, for DENSE."""
+    """Entries written."""
     integers: int
     """LOOP: its places. Otherwise the rows of `work` to act on, then a sparse matrix's indices."""
     rows: int = 0
@@ -50,8 +50,9 @@ def run(tape: Tape, parameters: Array, derivatives: bool) -> None:
         rows, target, source = integers[: step[3]], step[4], step[5]
         entries = tape.constants[step[7] :]
         if kind == DENSE:
-            matrix = entries[: step[6] * count].reshape((step[6], count))
-            add_product(work, target, work, source, matrix, rows)
+            width = (count + LANES - 1) // LANES * LANES
+            matrix = entries[: step[6] * width].reshape((step[6], width))
+            add_product(work, target, target + count, work, source, matrix, rows)
             continue
         starts, columns = integers[len(rows) :], integers[len(rows) + count + 1 :]
         for row in rows:

@@ -98,4 +98,6 @@ def run_whitened(system: WhitenedTape, parameters: Array, derivatives: bool) -> 
     if len(system.basis):
         row_products(rows, count, system.basis, system.projections, np.False_)
         zero, numbers = np.intp(0), system.row_numbers[:count]
-        add_product(rows, zero, system.projections, zero, system.corrections, numbers)
+        add_product(
+            rows, zero, rows.shape[1], system.projections, zero, system.corrections, numbers
+        )

@@ -71,3 +71,10 @@ def test_other_data_and_a_new_process_compile_nothing(monkeypatch):
     x = np.linspace(2, 3, 77)
     values = Program(graph.constant(x) ** A * B, 3)(POINT[None])[0]
     np.testing.assert_allclose(values, x**0.7 * -0.4)
+
+
+def test_an_undefined_member_spoils_no_other_entry_and_no_later_member():
+    summed = graph.linear([(np.ones((3, 2)), graph.apply("sqrt", A * np.ones(2)))])
+    result = Program(graph.concatenate([summed, B]), 3).with_derivatives(np.array([-POINT, POINT]))
+    np.testing.assert_array_equal(result[:, :, 3], [[0.4, 0, 1, 0], [-0.4, 0, 1, 0]])
+    assert np.isfinite(result[1]).all()
