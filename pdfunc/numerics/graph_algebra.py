@@ -43,12 +43,12 @@ class _Affine:
     def node(self) -> Node:
         if not self.terms:
             return graph.constant(self.offset)
-        (first, matrix), *others = terms = [(n, _compact(m)) for n, m in self.terms.items()]
+        (first, matrix), *others = self.terms.items()
         is_square = not others and matrix.shape[0] == matrix.shape[1]
         if is_square and (matrix != 0).sum() == np.count_nonzero(matrix.diagonal()):
             total = first * _shortest(matrix.diagonal())
         else:
-            total = graph.linear([(matrix, node) for node, matrix in terms])
+            total = graph.linear([_term(matrix, node) for node, matrix in self.terms.items()])
         return graph.spread(total + _shortest(self.offset), len(self.offset))
 
 
@@ -67,6 +67,18 @@ def _compact(matrix: Any) -> Any:
     if (matrix != 0).sum() < _DENSE_SHARE * np.prod(matrix.shape):
         return sparse.csr_array(matrix)
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def _used_columns(matrix: Any) -> Array:
+    return np.flatnonzero((matrix != 0).sum(axis=0))
+
+
+def _term(matrix: Any, node: Node) -> tuple[Any, Node]:
+    """A dense block among empty columns becomes a selection, and then a dense matrix."""
+    used = _used_columns(matrix)
+    if len(used) and isinstance(block := _compact(matrix[:, used]), np.ndarray):
+        return block, graph.take(node, used)
+    return sparse.csr_array(matrix), node
 
 
 def _affine(output: Node) -> _Affine:
@@ -110,7 +122,7 @@ def whitened(output: Node, whitener: Whitener) -> Node:
     if not modes:
         return scaled.node()
     corrections = whitener.basis.T * (1 / whitener.stretch - 1)
-    added = sum(np.prod(m.shape) - (m != 0).sum() for m in scaled.terms.values())
+    added = sum(output.size * len(_used_columns(m)) - (m != 0).sum() for m in scaled.terms.values())
     if added < 2 * modes * output.size:
         return (scaled + scaled.mapped(whitener.basis).mapped(corrections)).node()
     node = scaled.node()

@@ -11,7 +11,8 @@ from pdfunc.options import Interval, Options
 
 ROUNDS = 8
 _FIRST_REACH = np.array([0.5, 1.0])  # of alpha and beta, either side of a rough fit
-_STABLE_SHARE, _STABLE_MOVE = 0.25, 0.05
+_NARROW = 0.2  # moves are measured in widths of the range, or of this if the range is narrower
+_MEAN_MOVE, _LARGEST_MOVE = 0.15, 0.5  # above a pilot's own sampling error
 
 
 class ExponentRanges(Options):
@@ -49,7 +50,7 @@ def iterate_ranges(rough: Curves, fit: Callable[[Array], Curves], floors: Array)
     """
 
     def limited(ranges: Array) -> Array:
-        return np.maximum(ranges, floors[:, :, None] + [0, _STABLE_MOVE])
+        return np.maximum(ranges, floors[:, :, None] + [0, _NARROW])
 
     centres = np.array([_power_law(*curve)[1:] for curve in rough.values()])
     rounds = [limited(np.stack([centres - _FIRST_REACH, centres + _FIRST_REACH], axis=-1))]
@@ -58,7 +59,7 @@ def iterate_ranges(rough: Curves, fit: Callable[[Array], Curves], floors: Array)
         ends = np.array([[each[:, 0, 0], each[:, -1, 1]] for each in exponents])
         low, middle, high = np.quantile(ends, [0.16, 0.5, 0.84], axis=-1)
         rounds.append(limited(np.stack([2 * low - middle, 2 * high - middle], axis=-1)))
-        allowed = np.maximum(_STABLE_SHARE * np.diff(rounds[-1]), _STABLE_MOVE)
-        if np.all(np.abs(rounds[-1] - rounds[-2]) <= allowed):
+        moves = np.abs(rounds[-1] - rounds[-2]) / np.maximum(np.diff(rounds[-1]), _NARROW)
+        if moves.mean() <= _MEAN_MOVE and moves.max() <= _LARGEST_MOVE:
             return Rounds(np.array(rounds), True)
     return Rounds(np.array(rounds), False)

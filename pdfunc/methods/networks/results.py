@@ -19,7 +19,15 @@ _LATE = 0.75  # the share of the epochs after which the validation loss should h
 _STILL_FALLING = 0.1
 _LOGARITHMIC_SPAN = 50
 _CURVE_POINTS = 100
-_SHARED = ("is_direct", "layer_sizes", "activation", "output_names", "extra_names", "input_names", "feature_")
+_SHARED = (
+    "is_direct",
+    "layer_sizes",
+    "activation",
+    "output_names",
+    "extra_names",
+    "input_names",
+    "feature_",
+)
 
 
 def curves(wiring: Wiring, members: Members, points: int) -> Curves:
@@ -45,9 +53,7 @@ def of_part(
     losses = np.where(np.isnan(losses), np.inf, losses) / np.array(counts, np.float32)[:, None]
     best = losses[:, 1].argmin(axis=1)
     kept = losses[np.arange(len(best)), :, best]
-    is_finite = np.isfinite(fitted).all(axis=1) & np.isfinite(losses[:, :, -1]).all(
-        axis=1
-    )
+    is_finite = np.isfinite(fitted).all(axis=1) & np.isfinite(losses[:, :, -1]).all(axis=1)
     covariance, data = training.whitener, wiring.data
     with np.errstate(all="ignore"):
         rows = np.pad(fitted, ((0, 0), (0, len(covariance.errors) - len(data))))
@@ -127,14 +133,17 @@ def merged(
 def _undertraining(training: Training, arrays: dict[str, Array]) -> Iterator[str]:
     """A high validation loss alone is poor generalisation: a result, and no fault."""
     points = arrays["is_training"][0].sum()
-    expected = 2 if training.noise and training.experiment.problem.noisy_replicas else 1
+    experiment = training.experiment
+    # Real data, with an imperfect theory, may stay above 1 for any form.
+    expected = np.clip(experiment.minima.chi2[0] / len(experiment.problem.data), 1, 2)
+    expected += training.noise and experiment.problem.noisy_replicas
     reached = np.median(arrays["lowest_training_loss"])
     cure = "raise epochs, or change learning_rate or layers"
     # Beyond a quarter more than the noise explains, allowing for the data's own fluctuation.
     if reached > 1.25 * expected + 3 * np.sqrt(2 / points):
         yield (
             f"the networks are undertrained, or the data inconsistent: the median training chi2 "
-            f"per point is {reached:.3g}, where a good fit has {expected}; {cure}"
+            f"per point is {reached:.3g}, where a good fit has {expected:.2g}; {cure}"
         )
     elif training.partition_fraction < 1:
         early, last = arrays["early_validation_loss"], arrays["validation_loss"]

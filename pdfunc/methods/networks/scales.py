@@ -3,8 +3,6 @@
 The parametric best fit lends one magnitude to each PDF, and never its shape.
 """
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from pdfunc.arrays import Array
@@ -22,18 +20,35 @@ Curves = dict[str, tuple[Array, Array]]
 """Output -> x, and rough values there."""
 
 
-def _at(node: Node, point: Array) -> Array:
+def _at(nodes: list[Node], point: Array) -> list[Array]:
     known = {graph.parameter(index): graph.constant(value) for index, value in enumerate(point)}
-    return graph.substitute(node, known).payload
+    values = graph.substitute(graph.concatenate(nodes), known).payload
+    return np.split(values, np.cumsum([node.size for node in nodes[:-1]], dtype=int))
 
 
-def _predict(wiring: Wiring, point: Array, factors: Mapping[str, float]) -> Array:
-    """The network's predictions, if its outputs were the parametric PDFs times `factors`."""
-    form, known = wiring.model.form, {}
-    for node, (name, inputs) in leaves(wiring.predictions).items():
-        stand_in = form.parameters[name] if inputs is None else form.at(name, inputs[:, 0])
-        known[node] = graph.constant(_at(stand_in, point) * factors.get(name, 1))
-    return graph.substitute(wiring.predictions, known).payload
+def _unit(wiring: Wiring, point: Array) -> float:
+    """The factor on all PDFs that gives predictions the size of the data. It is near 1, unless
+    the form has no free normalisation and the data are in other units."""
+    form, found = wiring.model.form, leaves(wiring.predictions)
+    stand_ins = [
+        form.parameters[name] if inputs is None else form.at(name, inputs[:, 0])
+        for name, inputs in found.values()
+    ]
+    values = dict(zip(found, _at(stand_ins, point), strict=True))
+
+    def size(factor: float) -> float:
+        known = {
+            node: graph.constant(values[node] * (1 if leaf.inputs is None else factor))
+            for node, leaf in found.items()
+        }
+        return float(np.linalg.norm(graph.substitute(wiring.predictions, known).payload))
+
+    once, twice = np.array([size(1), size(2)])
+    with np.errstate(all="ignore"):
+        degree = np.log2(twice / once)
+        return (
+            (np.linalg.norm(wiring.data.values) / once) ** (1 / degree) if abs(degree) > 0.3 else 1
+        )
 
 
 def rough_curves(wiring: Wiring, experiment: Experiment) -> Curves:
@@ -43,15 +58,8 @@ def rough_curves(wiring: Wiring, experiment: Experiment) -> Curves:
         sizes = np.copysign(np.hypot(data.values, experiment.covariance.errors), data.values)
         return {n: (x[wiring.rows_of(n)], sizes[wiring.rows_of(n)]) for n in wiring.outputs}
     x = np.unique(np.quantile(x, np.linspace(0, 1, _PROBES), method="nearest"))
-    # A form without a free normalisation may be in other units than the data.
-    once, twice = (
-        np.linalg.norm(_predict(wiring, best, dict.fromkeys(wiring.outputs, factor)))
-        for factor in (1, 2)
-    )
-    with np.errstate(all="ignore"):
-        degree = np.log2(twice / once)
-        factor = (np.linalg.norm(data.values) / once) ** (1 / degree) if abs(degree) > 0.3 else 1
-    curves = {name: factor * _at(wiring.model.form.at(name, x), best) for name in wiring.outputs}
+    values = _at([wiring.model.form.at(name, x) for name in wiring.outputs], best)
+    curves = dict(zip(wiring.outputs, _unit(wiring, best) * np.array(values), strict=True))
     fallback = np.full(len(x), np.abs(data.values).mean() or 1)
     return {n: (x, c if 0 < np.abs(c).sum() < np.inf else fallback) for n, c in curves.items()}
 
