@@ -1,10 +1,19 @@
 """Problems whose answers are known: measurements of a constant, or of a straight line."""
 
 import numpy as np
+from scipy import stats
 
 from tests.support import write_table
 
 RIVALS = {"kind": "disjoint", "rivals": [["A"], ["B"]]}
+SCALES = np.geomspace(0.05, 300, 600)
+
+
+def scale_density(pulls):
+    """[..., s]: the density of one set's pulls[..., point] and of ln s, for k = 2."""
+    prior = stats.gamma.pdf(SCALES**-2, 2, scale=1 / 2) * 2 / SCALES**2
+    chi2 = np.square(pulls).sum(axis=-1)[..., None]
+    return prior * np.exp(-chi2 / SCALES**2 / 2) / (np.sqrt(2 * np.pi) * SCALES) ** pulls.shape[-1]
 
 
 def constant(folder, methods, *, parameter=None, **columns):

@@ -2,17 +2,8 @@ import numpy as np
 import pytest
 from scipy import integrate, optimize, stats
 
-from tests.measurements import Line, constant
+from tests.measurements import SCALES, Line, constant, scale_density
 from tests.support import experiment_of, parameters_of
-
-SCALES = np.geomspace(0.05, 300, 600)
-
-
-def scale_density(pulls):
-    """[..., s]: the density of one set's pulls[..., point] and of ln s, for k = 2."""
-    prior = stats.gamma.pdf(SCALES**-2, 2, scale=1 / 2) * 2 / SCALES**2
-    chi2 = np.square(pulls).sum(axis=-1)[..., None]
-    return prior * np.exp(-chi2 / SCALES**2 / 2) / (np.sqrt(2 * np.pi) * SCALES) ** pulls.shape[-1]
 
 
 def log_likelihood(kind, line, a, b, shift=0.0):
