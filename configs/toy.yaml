@@ -18,3 +18,5 @@ data:
 methods:
   hessian: {}
   replicas: {replicas: 10000}
+  hmc: {}
+  nested: {live_points: 1000}

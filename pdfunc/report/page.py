@@ -15,6 +15,7 @@ from pdfunc.files import atomic
 from pdfunc.report.bands import band_section
 from pdfunc.report.corner import corner_section
 from pdfunc.report.coverage import coverage_section
+from pdfunc.report.networks import network_section
 from pdfunc.report.overview import TextTable, overview, remarks
 from pdfunc.report.scans import scan_section
 from pdfunc.report.style import RC, Plot
@@ -29,6 +30,7 @@ SECTIONS: dict[str, Section] = {
     "Coverage": coverage_section,
     "Bands": band_section,
     "Parameters": corner_section,
+    "Networks": network_section,
     "Data sets": tension_section,
     "Scans": scan_section,
 }
