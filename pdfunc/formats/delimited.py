@@ -4,7 +4,9 @@ import csv
 import math
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +16,8 @@ from pdfunc.errors import InputError
 
 SPACES = " "
 DELIMITERS = (",", ";", "\t", "|", SPACES)
-_AS_PYTHON = str.maketrans("\N{MINUS SIGN}\N{EN DASH},Dd", "--.ee")
-_THOUSANDS = re.compile(r"\s*[-+\N{MINUS SIGN}]?[1-9]\d{0,2},\d{3}\s*")
+_AS_PYTHON = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{FULLWIDTH FULL STOP},Dd", "--..ee")
+_THOUSANDS = re.compile(r"\s*[-+\N{MINUS SIGN}]?[1-9]\d{0,2}[,.]\d{3}\s*")
 
 
 def refuse_large(path: Path) -> None:
@@ -56,7 +58,7 @@ def rows(
         raise InputError(f"{path}:{start}: {error}; check the quotes in this row") from None
 
 
-def _reader(lines: Sequence[str], delimiter: str, strict: bool) -> "csv.Reader":  # type: ignore[name-defined]
+def _reader(lines: Sequence[str], delimiter: str, strict: bool) -> Any:
     if delimiter == SPACES:
         lines = [" ".join(line.partition(" #")[0].split()).replace(" %", "%") for line in lines]
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
@@ -71,8 +73,9 @@ def number(cell: str) -> float:
 
 
 def numbers(cells: Sequence[str]) -> Array:
+    translated = "\0".join(cells).translate(_AS_PYTHON).split("\0")  # at once, for speed
     try:
-        return np.fromiter(map(float, cells), float, len(cells))
+        return np.array(translated, dtype=float).reshape(len(cells))
     except ValueError:
         return np.fromiter(map(number, cells), float, len(cells))
 
@@ -90,20 +93,17 @@ def numbers_or_percents(cells: Sequence[str]) -> tuple[Array, Array]:
 def refuse_unclear_commas(
     path: Path, lines: Sequence[int], columns: Sequence[Sequence[str]]
 ) -> None:
-    """A comma is a decimal mark only where nothing suggests that it groups thousands."""
-    with_commas = [cells for cells in columns if "," in "".join(cells)]
-    if not with_commas:
+    """Where there are commas, 1,234 and 1.234 are clear only if all other marks are commas."""
+    text = "\0".join(map("\0".join, columns))
+    if "," not in text:
         return
-    line, cell = next(each for each in zip(lines, with_commas[0], strict=True) if "," in each[1])
-    for cells in columns:
-        if "." in "".join(cells):
-            other, text = next(each for each in zip(lines, cells, strict=True) if "." in each[1])
+    if "." not in text and any(
+        "," in cell and not _THOUSANDS.fullmatch(cell) for cell in chain(*columns)
+    ):
+        return
+    for line, cell in chain.from_iterable(zip(lines, each, strict=True) for each in columns):
+        if _THOUSANDS.fullmatch(cell):
             raise InputError(
-                f"{path}:{line}: '{cell}' has a comma, but '{text}' on line {other} has a point; "
-                "use one decimal mark and no thousands separator"
+                f"{path}:{line}: in '{cell.strip()}' the mark may stand for decimals or thousands; "
+                "write every number with a decimal point, and no thousands separator"
             )
-    if all(_THOUSANDS.fullmatch(each) for cells in with_commas for each in cells if "," in each):
-        raise InputError(
-            f"{path}:{line}: the comma in '{cell}' may mark decimals or thousands; "
-            "write a decimal point, and no thousands separator"
-        )

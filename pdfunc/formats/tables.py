@@ -13,7 +13,7 @@ from pdfunc.formats import delimited
 from pdfunc.formats.columns import Columns
 from pdfunc.formats.reading import Reading, Sizes, points
 
-_SOURCE = re.compile(r"(add|mult)_(.+)", re.IGNORECASE)
+_SOURCE = re.compile(r"(add|mult)[_ -].+", re.IGNORECASE)
 _LIKE_AN_ERROR = re.compile(
     r"err|stat(?!us|e|ion)|sys|(?<!f)unc|cor(?!e)|norm|lumi|sigma|std|delta|cov|[±%]|\+/?-"
     r"|^(add|mul|tot|dval)|^(dy|ey|sd)$",
@@ -43,6 +43,7 @@ def read_table(
         _correlated(table, [header for header in rest if _SOURCE.fullmatch(header)]),
     )
     table.refuse_unclear_commas()
+    _refuse_total(table, data.values)
     _refuse_forgotten_errors(table, [header for header in rest if not _SOURCE.fullmatch(header)])
     return Reading(data, (path.resolve(),), str(path), table.lines, names_its_sets=bool(dataset))
 
@@ -67,7 +68,7 @@ def _correlated(table: Columns, headers: list[str]) -> dict[str, list[Sizes]]:
     for header in map(table.require, headers):
         if "%" in header:
             raise InputError(f"{table.where()}: move the % of '{header}' into its cells, as in 3%")
-        kind, _, source = header.lower().partition("_")
+        kind, _, source = re.sub("[ -]", "_", header.lower(), count=1).partition("_")
         plain, share = table.errors(header, "or 0 where the source does not apply")
         if kind == "mult":
             complaint = "as a fraction that is 100% or more; for a percentage write 3% or 0.03"
@@ -75,6 +76,15 @@ def _correlated(table: Columns, headers: list[str]) -> dict[str, list[Sizes]]:
             plain, share = 0 * plain, plain + share
         sources.setdefault(source, []).append((plain, share))
     return sources
+
+
+def _refuse_total(table: Columns, values: Array) -> None:
+    """A spreadsheet's row of sums would pass for a point if its first column holds labels."""
+    label = table.cells(table.headers[0])[-1]
+    if re.search("total|sum", label, re.IGNORECASE) and np.isclose(
+        values[:-1].sum(), values[-1], rtol=1e-3, atol=0
+    ):
+        raise InputError(f"{table.where(-1)}: is the sum of the rows above it; remove it")
 
 
 def _refuse_forgotten_errors(table: Columns, unused: list[str]) -> None:

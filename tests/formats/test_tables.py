@@ -57,6 +57,8 @@ FORMS = {
     "numpy header": "# made by\n# " + CLEAN.replace(",", " "),
     "blank rows": CLEAN.replace("\n", "\n\n,,,,,\n"),
     "empty trailing columns": CLEAN.replace("\n", ",,\n"),
+    "headers as words": CLEAN.replace("_", " ").title(),
+    "two decimal marks": CLEAN.replace(",", ";").replace("0.", "0,"),
     "upper case": CLEAN.upper(),
     "spaced percent": CLEAN.replace("%", "\N{NO-BREAK SPACE}%"),
     "typeset minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
@@ -96,7 +98,9 @@ def test_a_saved_form_equals_the_clean_table(read, form):
         ("x,value,error,,\n0,1,2,5,\n", "t.csv:2: 5 cells under 3 headers"),
         ("x,value,error,note\n1,2,3\n", "3 cells under 4 headers"),
         ("x,value,,error\n1,2,3,4\n", "column 3 has no header"),
-        ("x;value;error\n0,1;1.234;3\n", "t.csv:2: '0,1' has a comma, but '1.234'"),
+        ("x;value;error\n0,1;1.234;3\n", "t.csv:2: in '1.234' the mark"),
+        ("x;value;error\n0.1;1,234;0,5\n", "t.csv:2: in '1,234' the mark"),
+        ("dataset,x,value,error\nA,1,2,3\nA,2,3,4\nTotal,3,5,7\n", "t.csv:4: is the sum"),
         ("x;value;error\n1;1,234;3\n", "decimals or thousands"),
         ("1,2,3\nx,value,error\n1,2,3\n", "t.csv:1: looks like a point"),
         ('x,value,error,note\n1,2,3,"a\n4,5,6,b\n', "t.csv:2: .* quotes"),
@@ -109,12 +113,16 @@ def test_an_unclear_table_is_refused_with_its_cause(read, text, message):
         read(text)
 
 
-@pytest.mark.parametrize("header", ["sys", "Stat", "mul_norm", "add beam", "error2", "lumi"])
+@pytest.mark.parametrize("header", ["sys", "Stat", "mul_norm", "addbeam", "error2", "lumi"])
 def test_a_column_like_an_error_must_be_ignored_on_purpose(read, header):
     text = f"x,value,error,{header}\n1,2,3,4\n"
     with pytest.raises(InputError, match=f"'{header}' would be left out"):
         read(text)
     assert read(text, ignore=[header]).errors.tolist() == [3]
+
+
+def test_other_decimal_commas_settle_what_one_means(read):
+    assert read("x;value;error\n0,1;1,234;3\n").values.tolist() == [1.234]
 
 
 def test_a_source_can_be_ignored(read):
