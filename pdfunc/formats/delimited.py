@@ -75,7 +75,7 @@ def number(cell: str) -> float:
 def numbers(cells: Sequence[str]) -> Array:
     translated = "\0".join(cells).translate(_AS_PYTHON).split("\0")  # at once, for speed
     try:
-        return np.array(translated, dtype=float).reshape(len(cells))
+        return np.fromiter(map(float, translated), float).reshape(len(cells))
     except ValueError:
         return np.fromiter(map(number, cells), float, len(cells))
 

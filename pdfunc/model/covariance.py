@@ -54,7 +54,7 @@ def with_uncorrelated_part(data: Data) -> Data:
     lacking = lacks_uncorrelated(data)
     if not lacking.any():
         return data
-    used = data.additive[lacking].any(axis=0) & ~data.multiplicative.any(axis=0)
+    used = np.asarray(data.additive[lacking].any(axis=0) & ~data.multiplicative.any(axis=0))
     rows = np.flatnonzero(lacking | data.additive[:, used].any(axis=1))
     names = ", ".join(data.select(lacking).dataset_names)
     if len(rows) > limits.COVARIANCE_POINTS:
