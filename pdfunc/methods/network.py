@@ -46,6 +46,8 @@ class Network(Method):
     epochs: Annotated[Count, Field(le=1_000_000)] = 2000
     learning_rate: Positive = 0.01
     partition_fraction: Share = 0.6
+    early_stopping: bool = True
+    """False trains on the same share of the points, and keeps the lowest training loss."""
     preprocessing: Literal["auto"] | bool | dict[str, ExponentRanges] = "auto"
     """By default, only with QCD evolution or sum rules."""
     noise: bool = True
@@ -67,6 +69,8 @@ class Network(Method):
             self._check_preprocessing(wiring)
         elif sum_rules(problem.model):
             raise InputError("sum rules diverge without it; set it to true", ("preprocessing",))
+        if self.activation == "relu" and sum_rules(problem.model):
+            raise InputError("its kinks spoil the sum rules' integrals; use tanh", ("activation",))
         if self.device != "cpu":
             from pdfunc.numerics.network_torch import why_unavailable
 
@@ -162,7 +166,8 @@ class Network(Method):
         rates = self.learning_rate * (_FINAL_RATE_SHARE + (1 - _FINAL_RATE_SHARE) * fall)
         shape = tuple(self.layers), self.activation
         wiring = self.wiring(experiment.problem)
-        return Training(experiment, wiring, *shape, rates, self.partition_fraction, self.noise)
+        resampling = self.partition_fraction, self.early_stopping, self.noise
+        return Training(experiment, wiring, *shape, rates, *resampling)
 
     def prepare(self, experiment: Experiment) -> Self:
         prepared, training = self.model_copy(), self.training(experiment)

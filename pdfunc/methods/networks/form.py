@@ -14,7 +14,7 @@ from pdfunc.model.sum_rules import SumRuleForm
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
 
-TRAINING_STEP, FINAL_STEP = 1 / 8, 1 / 64
+TRAINING_STEP, FINAL_STEP = 1 / 16, 1 / 64
 """Of the sum rules' quadrature. A trained network is normalised again with the finer one."""
 _UNKNOWN = graph.constant(np.nan)
 _VALENCE_FLOOR, _MOMENTUM_FLOOR, _BETA_FLOOR = 0.1, -0.9, 0.5

@@ -12,34 +12,36 @@ from pdfunc.numerics.interpreter import Interpreter
 from pdfunc.numerics.perceptron import Architecture
 
 _LOGARITHMIC_SPAN = 50
+_SHIFT_SHARE = 1e-3
 _CELLS = 2**21  # of one layer, for the members that are evaluated together
 
 
 class Features(NamedTuple):
-    """The network's inputs: kinematic columns or their logarithms, standardised over the data."""
+    """The network's inputs: kinematic columns, or ln(column + shift), standardised."""
 
     column: Array
-    is_logarithm: Array
+    shift: Array
+    """0 for a column that enters as it is."""
     centre: Array
     width: Array
 
     @classmethod
     def of(cls, kinematics: Array) -> "Features":
-        """A column that spans decades enters twice, as x and ln x do in NNPDF's networks."""
+        """A column that spans decades enters twice, as x and ln x do in NNPDF's networks.
+
+        The shift makes the network flat far below the data, where sum rules still integrate it.
+        """
         low, high = np.nanmin(kinematics, axis=0), np.nanmax(kinematics, axis=0)
         is_wide = (low > 0) & (high > _LOGARITHMIC_SPAN * low)
         column = np.r_[np.arange(len(low)), np.flatnonzero(is_wide)]
-        plain = cls(column, np.arange(len(column)) >= len(low), np.zeros(1), np.ones(1))
-        values = plain.unscaled(kinematics)
-        width = np.nanstd(values, axis=0)
-        is_constant = (low == high)[column]
-        return plain._replace(
-            centre=np.nanmean(values, axis=0), width=np.where(is_constant, 1, width)
-        )
+        shift = np.r_[np.zeros(len(low)), _SHIFT_SHARE * low[is_wide]]
+        values = cls(column, shift, np.zeros(1), np.ones(1)).unscaled(kinematics)
+        width = np.where((low == high)[column], 1, np.nanstd(values, axis=0))
+        return cls(column, shift, np.nanmean(values, axis=0), width)
 
     def unscaled(self, kinematics: Array) -> Array:
-        values = kinematics[:, self.column]
-        values[:, self.is_logarithm] = np.log(np.maximum(values[:, self.is_logarithm], 1e-300))
+        values, chosen = kinematics[:, self.column], self.shift > 0
+        values[:, chosen] = np.log(np.maximum(values[:, chosen], 0) + self.shift[chosen])
         return values
 
     def __call__(self, kinematics: Array) -> Array:

@@ -145,7 +145,7 @@ def _undertraining(training: Training, arrays: dict[str, Array]) -> Iterator[str
             f"the networks are undertrained, or the data inconsistent: the median training chi2 "
             f"per point is {reached:.3g}, where a good fit has {expected:.2g}; {cure}"
         )
-    elif training.partition_fraction < 1:
+    elif training.partition_fraction < 1 and training.early_stopping:
         early, last = arrays["early_validation_loss"], arrays["validation_loss"]
         if (fall := np.median((early - last) / np.maximum(last, 1))) > _STILL_FALLING:
             yield (

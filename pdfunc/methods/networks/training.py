@@ -31,6 +31,7 @@ class Training:
     activation: str
     rates: Array
     partition_fraction: float
+    early_stopping: bool
     noise: bool
 
     @cached_property
@@ -144,6 +145,8 @@ class Training:
                 replicas, lambda *which: training_masks(experiment, *which, fraction)
             )
             training[:, :points], validation[:, :points] = masks[:, :points], ~masks[:, :points]
+        if not self.early_stopping:
+            validation = training
         uniform = self._uniform("network weights", replicas, job.architecture.size)
         # Never at the rough fit, which has seen the validation data; and a ratio must not be 0/0.
         level = 0.0 if is_linear(job.rows) else 0.5
