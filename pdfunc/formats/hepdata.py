@@ -137,7 +137,7 @@ class HepDataChoices(Options):
                 raise InputError(f"'{key}' must name one error, and fits {len(found)}", (key,))
             keys[found[0]] = key
         if untold := [label for label in labels if label not in keys]:
-            listed = ", ".join(f"{label!r:.60}" for label in untold)
+            listed = ", ".join(repr(label[:40]) for label in untold)
             raise InputError(f"under `errors`, say of each of {listed}: {_TREATMENTS}")
         return keys
 
@@ -149,7 +149,7 @@ class HepDataChoices(Options):
         if differs.any() and self.asymmetric is None:
             row = differs.argmax()
             raise InputError(
-                f"{label!r:.60} is asymmetric ({plus[row]}, {minus[row]} in row {row}); "
+                f"{label[:40]!r} is asymmetric ({plus[row]}, {minus[row]} in row {row}); "
                 "set `asymmetric` to average or larger"
             )
         weight = np.where(np.abs(up) >= np.abs(down), 1, 0) if self.asymmetric == "larger" else 0.5

@@ -32,9 +32,9 @@ class Variable:
     def __str__(self) -> str:
         qualifiers = [f"{name} = {value}" for name, value in self.qualifiers.items() if name]
         return (
-            f"'{self.name}'\n    columns: {', '.join(map(repr, self.columns))}"
-            f"\n    qualifiers: {'; '.join(qualifiers) or 'none'}"
-            f"\n    errors: {', '.join(map(repr, self.errors)) or 'none'}"
+            f"'{self.name}' (columns: {', '.join(map(repr, self.columns))}"
+            f"; qualifiers: {', '.join(qualifiers) or 'none'}"
+            f"; errors: {', '.join(map(repr, self.errors)) or 'none'})"
         )
 
 
@@ -45,8 +45,8 @@ def is_hepdata(path: Path) -> bool:
 
 
 def listing(variables: list[Variable]) -> str:
-    numbered = (f"\n  value {number}: {each}" for number, each in enumerate(variables, 1))
-    return "The table has:" + "".join(numbered)
+    numbered = (f"value {number}: {each}" for number, each in enumerate(variables, 1))
+    return "The table has " + "; ".join(numbered)
 
 
 def read_variables(path: Path) -> list[Variable]:
@@ -69,7 +69,8 @@ def _from_yaml(path: Path, text: str) -> list[Variable]:
                     columns[name + suffix] = [_text(entry.get(key)) for entry in each["values"]]
         variables = [_yaml_variable(each, columns) for each in content["dependent_variables"]]
     except yaml.YAMLError as error:
-        raise InputError(f"{path}: is not the YAML of one HEPData table ({error})") from None
+        cause = " ".join(str(error).split())
+        raise InputError(f"{path}: is not the YAML of one HEPData table ({cause})") from None
     except (KeyError, TypeError, AttributeError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else "its layout differs"
         raise InputError(f"{path}: is not a HEPData table; {cause}") from None
