@@ -62,7 +62,7 @@ def draw_bands(found: list[Panel], labels: list[str], *, ratio: bool) -> Figure:
         position = first["position"].to_numpy()
         for index, rows in enumerate(curves):
             mean, std = rows["mean"].to_numpy() / unit, rows["std"].to_numpy() / np.abs(unit)
-            draw_band(axes, position, mean, std, line_style(index))
+            draw_band(axes, position, mean, std, line_style(index), alpha=0.3 / (1 + len(curves)))
         if has_truth:
             axes.plot(position, first["truth"] / unit, **_TRUTH)
         if first["value"].notna().any():
@@ -77,7 +77,12 @@ def draw_bands(found: list[Panel], labels: list[str], *, ratio: bool) -> Figure:
                 zorder=1,
                 **_DATA,
             )
-        panel.label(axes, f"ratio to {'truth' if has_truth else labels[0]}" if ratio else "")
+        panel.label(
+            axes,
+            f"ratio to {'truth' if has_truth else labels[0]}"
+            if ratio
+            else first["quantity"].iloc[0],
+        )
         if ratio:
             low, high = axes.get_ylim()
             axes.set_ylim(max(low, 0.0), min(high, 2.0))
@@ -91,13 +96,20 @@ def draw_bands(found: list[Panel], labels: list[str], *, ratio: bool) -> Figure:
 
 
 def draw_band(
-    axes: Axes, position: Any, mean: Any, std: Any, style: dict[str, Any], *, edges: bool = True
+    axes: Axes,
+    position: Any,
+    mean: Any,
+    std: Any,
+    style: dict[str, Any],
+    *,
+    edges: bool = True,
+    alpha: float = 0.15,
 ) -> None:
     if len(position) == 1:
         axes.errorbar(position, mean, std, marker="s", capsize=6, color=style["color"])
         return
     axes.fill_between(
-        position, mean - std, mean + std, color=style["color"], alpha=0.15, linewidth=0
+        position, mean - std, mean + std, color=style["color"], alpha=alpha, linewidth=0
     )
     axes.plot(position, mean, **style)
     if edges:

@@ -14,7 +14,7 @@ class Panel:
     rows: pd.DataFrame
     """Sorted by their column `position`."""
     axis: str
-    """`x` or, where points share an x, `point`."""
+    """What `position` is: x or, where points share an x, their rank."""
 
     def by_method(self) -> list[pd.DataFrame]:
         return [rows for _, rows in self.rows.groupby("order")]
@@ -34,10 +34,18 @@ def split_panels(table: pd.DataFrame, *roles: str) -> list[Panel]:
     for (quantity, dataset, q2), rows in table.groupby(
         ["quantity", "dataset", scale], sort=False, dropna=False
     ):
-        title = str(quantity) if dataset in ("", quantity) else f"{quantity}, {dataset}"
+        title = (
+            str(quantity)
+            if pd.isna(dataset) or dataset in ("", quantity)
+            else f"{quantity}, {dataset}"
+        )
         title += "" if pd.isna(q2) else f" at Q² = {q2:g} GeV²"
-        axis = "point" if rows.duplicated(["method", "x"]).any() else "x"
-        found.append(Panel(title, rows.assign(position=rows[axis]).sort_values("position"), axis))
+        rows = rows.sort_values(["x", "Q2"], kind="stable")
+        if rows.duplicated(["method", "x"]).any():
+            position, axis = rows.groupby("order").cumcount(), "points, in order of x, then Q²"
+        else:
+            position, axis = rows["x"], "x"
+        found.append(Panel(title, rows.assign(position=position), axis))
     return found
 
 
