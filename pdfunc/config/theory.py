@@ -118,11 +118,14 @@ class TheoryConfig(Options):
         with under("positivity"):
             positivity = self.positivity.build() if self.positivity else None
         processes = self._processes(data, store)
-        evolution = Evolution(self.scheme, store.get("evolution", {"scheme": asdict(self.scheme)}))
+        evolution = self.evolution(store)
         if positivity and positivity.scale:
             with under("positivity", "Q2"):
                 evolution.prepare(positivity.scale)
         return QcdTheory(processes, evolution, bands, positivity)
+
+    def evolution(self, store: TableStore) -> Evolution:
+        return Evolution(self.scheme, store.get("evolution", {"scheme": asdict(self.scheme)}))
 
     def _processes(self, data: Data, store: TableStore) -> list[Process]:
         settings = {"loops": self.scheme.loops} | {

@@ -1,0 +1,121 @@
+"""Sets out and in, checked by LHAPDF itself, which runs in an environment of its own."""
+
+import json
+import os
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from pdfunc.errors import InputError
+from pdfunc.formats.lhapdf import read_form
+from pdfunc.run.store import Store
+from pdfunc.studies.lhapdf_export import write_lhapdf_set
+from tests.qcd.support import small_config
+
+PIDS = {"xg": 21, "xu": 2, "xd": 1, "xubar": -2, "xdbar": -1, "xs": 3, "xc": 4, "xbbar": -5}
+X = [2e-5, 1e-4, 3e-3, 0.05, 0.2, 0.45, 0.7]
+
+
+@pytest.fixture
+def lhapdf():
+    """Evaluate an expression of `lhapdf`, and of `members` if the set is whole."""
+    python = os.environ.get("PDFUNC_LHAPDF_PYTHON", "")
+    if not Path(python).is_file():
+        pytest.skip("LHAPDF is absent; `make validate` installs it")
+
+    def evaluate(folder, expression, members="pdfs.mkPDFs()"):
+        script = (
+            "import json, lhapdf; lhapdf.setVerbosity(0); "
+            f"pdfs = lhapdf.getPDFSet({folder.name!r}); members = {members}; "
+            f"print(json.dumps({expression}))"
+        )
+        environment = {"LHAPDF_DATA_PATH": str(folder.parent)}
+        return json.loads(subprocess.check_output([python, "-c", script], env=environment))
+
+    return evaluate
+
+
+@pytest.mark.outside
+@pytest.mark.parametrize(("label", "kind"), [("hessian", "hessian"), ("replicas", "replicas")])
+def test_lhapdf_returns_our_bands(hera, lhapdf, tmp_path, label, kind):
+    write_lhapdf_set(hera, hera.config, label, tmp_path / "ours")
+    cases = [
+        (name, scale)
+        for scale, count in ((1.9, 6), (3.5, 7), (30.0, 8), (8315.0, 8), (1e7, 8))
+        for name in list(PIDS)[:count]
+    ]
+    error_type, alpha_s, bands = lhapdf(
+        tmp_path / "ours",
+        "[pdfs.errorType, members[0].alphasQ(91.1876), [[(u.central, u.errsymm) for u in "
+        f"(pdfs.uncertainty([m.xfxQ2(pid, x, q2) for m in members]) for x in {X})] "
+        f"for pid, q2 in {[(PIDS[name], scale) for name, scale in cases]}]]",
+    )
+    assert (error_type, alpha_s) == (kind, pytest.approx(0.118, rel=1e-4))
+    for (name, scale), theirs in zip(cases, bands, strict=True):
+        ours = hera.band(label, name, X, scale)
+        np.testing.assert_allclose(np.transpose(theirs), ours, rtol=5e-3, err_msg=f"{name} {scale}")
+
+
+@pytest.mark.outside
+def test_reading_agrees_with_lhapdf(outside_files, lhapdf):
+    folder = outside_files / "lhapdf" / "NNPDF40_nnlo_as_01180"
+    form = read_form(folder / f"{folder.name}_0000.dat", 3.0, 4)
+    names = list(PIDS)[:7]
+    theirs = lhapdf(
+        folder,
+        f"[[members.xfxQ2(pid, x, 3.0) for x in {X}] for pid in {[PIDS[n] for n in names]}]",
+        members="pdfs.mkPDF(0)",
+    )
+    ours = [form.at(name, np.array(X)).payload for name in names]
+    np.testing.assert_allclose(ours, theirs, rtol=2e-3, atol=2e-5)
+
+
+def gluon_of_members(folder):
+    files = sorted(folder.glob("*.dat"))
+    return np.array([read_form(file, 10.0, 4).at("xg", np.array(X)).payload for file in files])
+
+
+def test_exported_set_serves_as_a_truth(fit, tmp_path):
+    first = fit(small_config(tmp_path))
+    write_lhapdf_set(first, first.config, "hessian", tmp_path / "truth")
+    closure = {"level": 0, "truth": {"lhapdf": str(tmp_path / "truth")}}
+    second = fit(small_config(tmp_path, closure=closure))
+    truths = [run.table("bands")["truth"] for run in (first, second)]
+    np.testing.assert_allclose(*truths, rtol=3e-4)
+    assert [file.name for file in second.path.rglob("*.dat")] == ["truth_0000.dat"]
+
+
+def test_weights_scale_and_calibration_reach_the_members(fit, tmp_path, monkeypatch):
+    run = fit(small_config(tmp_path))
+    hessian = replace(run.ensemble("hessian"), scale=np.array([1.0, 3.0, 9.0]), widening=1.5)
+    weights = np.array([0, 0.75, 0.25, 0, 0, 0, 0])
+    samples = replace(hessian, kind="samples", scale=None, weights=weights, widening=1.0)
+    monkeypatch.setattr("pdfunc.studies.lhapdf_export.MOST_REPLICAS", 4)
+    for name, ensemble in (("pairs", hessian), ("samples", samples)):
+        Store(run.path).write_ensemble("hessian", ensemble)
+        write_lhapdf_set(run, run.config, "hessian", tmp_path / name)
+        band, values = run.band("hessian", "xg", X, 10.0), gluon_of_members(tmp_path / name)
+        np.testing.assert_allclose(values[0], band.mean, rtol=1e-3)
+        if name == "pairs":
+            width = np.linalg.norm(values[1::2] - values[2::2], axis=0) / 2
+            np.testing.assert_allclose(width, band.std, rtol=1e-3)
+
+
+def test_truth_that_does_not_reach_the_start_is_refused(refusal, outside_files, tmp_path):
+    truth = {"lhapdf": str(outside_files / "lhapdf" / "NNPDF40_nnlo_as_01180")}
+    assert "lies outside" in refusal(small_config(tmp_path, closure={"truth": truth}))
+
+
+def test_file_that_is_no_member_is_refused(refusal, tmp_path):
+    truth = {"lhapdf": str(tmp_path / "f2.csv")}
+    assert "not a whole LHAPDF member" in refusal(small_config(tmp_path, closure={"truth": truth}))
+
+
+def test_model_without_flavours_is_refused(fit, tmp_path):
+    run = fit({"methods": {"hessian": {}}})
+    with pytest.raises(InputError, match="needs flavours that evolve"):
+        write_lhapdf_set(run, run.config, "hessian", tmp_path / "toy")
+    assert not (tmp_path / "toy").exists()
