@@ -1,6 +1,7 @@
 """Data resampling (Sec. II.5), with or without cross validation (Sec. IV.2)."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -26,6 +27,8 @@ _PART_SECONDS = 0.25
 class Replicas(Method):
     replicas: Annotated[Count, Field(ge=2)] = 1000
     partition_fraction: Share = 1.0
+    early_stopping: bool = True
+    """False fits the training points to the end, and ignores the others."""
     restarts: Annotated[int, Field(ge=0, le=1000)] = 0
     """Random starts for each replica, besides the best fit and its rival minima."""
 
@@ -103,16 +106,17 @@ class Replicas(Method):
         residuals[:, : noise.shape[1]] -= noise
         ceiling = np.einsum("ij,ij,ij->i", residuals, residuals, training) + 1
         starts = _random_starts(experiment, block, count)
-        best = objective.minimise(next(starts), noise, training=training, tolerance=_TOLERANCE)
+        minimise = partial(
+            objective.minimise, tolerance=_TOLERANCE, early_stopping=self.early_stopping
+        )
+        best = minimise(next(starts), noise, training=training)
         for attempt in range(1, self.restarts + _RETRIES + 1):
             is_done = best.converged & (best.chi2 < ceiling) & (attempt > self.restarts)
             if not len(chosen := np.flatnonzero(~is_done)):
                 break
             is_last = attempt == self.restarts + _RETRIES
             start = _warm_start(experiment) if is_last else next(starts)[chosen]
-            again = objective.minimise(
-                start, noise[chosen], training=training[chosen], tolerance=_TOLERANCE
-            )
+            again = minimise(start, noise[chosen], training=training[chosen])
             _keep_better(best, chosen, again)
         return best
 

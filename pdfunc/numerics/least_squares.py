@@ -34,6 +34,7 @@ class _Settings(NamedTuple):
     damping: float
     max_evaluations: int
     held: int
+    early_stopping: bool
 
 
 class _Scratch(NamedTuple):
@@ -61,13 +62,15 @@ def solve(
     damping: float = 1e-3,
     max_evaluations: int = 1000,
     held: int = -1,
+    early_stopping: bool = True,
 ) -> Solutions:
     """Minimise |whitened values - target|^2 for each row of `targets` and `starts`.
 
     Either may have one row that all fits share. `noise[fit]` is added to the first entries of
     the target. A fit stops when a Gauss-Newton step promises less than `tolerance` in chi2. With
     `training[fit, row]`, the other rows validate: the parameters returned are those of the
-    iterate with the lowest validation chi2. Parameter number `held` stays at its start.
+    iterate with the lowest validation chi2, or the last without `early_stopping`. Parameter
+    number `held` stays at its start.
     """
     noise = np.zeros((1, 0)) if noise is None else noise
     count, size = max(len(targets), len(starts), len(noise)), len(lower)
@@ -83,7 +86,13 @@ def solve(
         np.ascontiguousarray(np.clip(starts, lower, upper), dtype=float),
         np.zeros((0, 0), bool) if training is None else np.ascontiguousarray(training, dtype=bool),
         _Settings(
-            lower, upper, float(tolerance), max(damping, _LEAST_DAMPING), max_evaluations, held
+            lower,
+            upper,
+            float(tolerance),
+            max(damping, _LEAST_DAMPING),
+            max_evaluations,
+            held,
+            early_stopping,
         ),
         _Scratch(
             np.zeros((rows, rows)),
@@ -149,7 +158,7 @@ def _solve_all(
                     damping = max(damping * max(0.1, 1 - (2 * gain - 1) ** 3), _LEAST_DAMPING)
                 normal, trial_normal = trial_normal, normal
                 chi2, growth = normal[0, 0], 2.0
-                keep = validation <= best_validation
+                keep = validation <= best_validation or not settings.early_stopping
                 best_validation = min(validation, best_validation)
                 for p in range(size):
                     point[p] = trial[p]
