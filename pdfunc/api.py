@@ -49,14 +49,27 @@ class Run(StoredRun):
     def band(
         self, label: str, quantity: str, x: Sequence[float] = (0.5,), scale: float | None = None
     ) -> "Band":
-        """Mean and standard deviation of a PDF or derived quantity at any x (and Q2 = `scale`)."""
+        """Mean and standard deviation of a PDF, observable or derived quantity at any x.
+
+        `scale` is Q2, in GeV2.
+        """
+        from pdfunc.model.theory import ExpressionTheory
+
         ensemble, model = self.ensemble(label), self.problem.model
-        known = [*model.theory.pdf_names(model.form), *model.quantities.derived]
-        if quantity not in known:
-            raise InputError(f"no PDF or derived quantity '{quantity}'; {suggest(quantity, known)}")
+        method, theory = self.config.methods[label], model.theory
         nodes = np.array(x, dtype=float, ndmin=1)
-        build = partial(model.quantities.on_grid, model.theory, name=quantity, x=nodes, scale=scale)
-        return ensemble.band(self.config.methods[label].evaluate(ensemble, model, build))
+        observables = list(theory.observables) if isinstance(theory, ExpressionTheory) else []
+        if quantity in observables:
+            kinematics = {"x": nodes} | ({} if scale is None else {"Q2": nodes * 0 + scale})
+            try:
+                return ensemble.band(method.observe(ensemble, model, quantity, kinematics))
+            except KeyError as missing:
+                raise InputError(f"{quantity} also needs {missing}; `scale` gives Q2") from None
+        known = [*theory.pdf_names(model.form), *model.quantities.derived, *observables]
+        if quantity not in known:
+            raise InputError(f"no quantity '{quantity}'; {suggest(quantity, known)}")
+        build = partial(model.quantities.on_grid, theory, name=quantity, x=nodes, scale=scale)
+        return ensemble.band(method.evaluate(ensemble, model, build))
 
 
 def load(run: PathLike) -> Run:

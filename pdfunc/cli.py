@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import json
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -162,3 +163,11 @@ def completion(shell: str) -> None:
     from click.shell_completion import shell_complete
 
     shell_complete(main, {}, "pdfunc", "_PDFUNC_COMPLETE", f"{shell}_source")
+
+
+@main.command()
+def schema() -> None:
+    """Print a JSON Schema of the config, for editors."""
+    from pdfunc.config.json_schema import config_schema
+
+    click.echo(json.dumps(config_schema(), indent=2))

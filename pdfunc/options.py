@@ -44,8 +44,18 @@ class Options(BaseModel):
         return given
 
 
+def keys_of(class_name: str, below: type[Options] = Options) -> list[str]:
+    """The keys of the block that pydantic names in an error."""
+    if below.__name__ == class_name:
+        return list(below.model_fields)
+    found = (keys_of(class_name, each) for each in below.__subclasses__())
+    return next(filter(None, found), [])
+
+
 def _slip(key: str) -> str | None:
     """Inside { }, YAML reads some slips as a key without a value."""
+    if key.endswith(")"):
+        return "write a list in square brackets"
     if key[:1].isdecimal():
         return "write decimals with a point, and no comma between thousands"
     if ":" in key or "=" in key:
@@ -63,10 +73,10 @@ def choose(table: Mapping[str, Chosen], name: object, what: str) -> Chosen:
     return table[name]
 
 
-def _refuse_boolean(given: Any) -> Any:
+def _as_number(given: Any) -> Any:
     if isinstance(given, bool):
         raise InputError(f"expected a number, not {str(given).lower()}")
-    return given
+    return given.replace("\N{MINUS SIGN}", "-") if isinstance(given, str) else given
 
 
 def _ordered(interval: tuple[float, float]) -> tuple[float, float]:
@@ -96,7 +106,7 @@ def _store(path: Path, info: SerializationInfo) -> str:
     return str((info.context or {}).get("keep", str)(path))
 
 
-_NOT_BOOLEAN = BeforeValidator(_refuse_boolean)
+_NOT_BOOLEAN = BeforeValidator(_as_number)
 Number = Annotated[float, _NOT_BOOLEAN]
 Positive = Annotated[float, Field(gt=0), _NOT_BOOLEAN]
 Count = Annotated[int, Field(gt=0, le=limits.COUNT), _NOT_BOOLEAN]

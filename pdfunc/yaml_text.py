@@ -17,9 +17,13 @@ _PLAIN_SCALARS = {
     "float": r"[-+]?([0-9][0-9_]*(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?|[-+]?\.(inf|Inf|INF)",
     "merge": r"<<",
 }
+# No-break spaces come with copied text. A tab is a space too, unless it indents.
+_ODD_SPACE = re.compile(r"(?P<indent>^ *\t[ \t]*+(?=[^\s#]))|[\t\xa0]", re.MULTILINE)
 # What PyYAML says -> what the user should do.
 _CURES = {
-    "found character '\\t'": "YAML allows no tabs here; use spaces",
+    "found character '\\t'": "indent with spaces, not tabs",
+    "cannot start any token": "quote this text",
+    "node content": "check the brackets and commas",
     "mapping values are not allowed": "check the indentation, and quote text that holds ': '",
     "could not find expected ':'": "write key: value, with a plain space after the colon",
     "unknown escape character": "write / between folders",
@@ -41,6 +45,7 @@ class _Loader(yaml.SafeLoader):
 
     def __init__(self, text: str | bytes) -> None:
         super().__init__(text)
+        self.buffer = _ODD_SPACE.sub(lambda found: found["indent"] or " ", self.buffer)
         self.entries, self.most_entries = 0, max(limits.CONFIG_ENTRIES, len(text))
         self.lines: dict[Key, int] = {}
 

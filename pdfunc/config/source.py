@@ -14,6 +14,7 @@ from pydantic import ValidationError
 
 from pdfunc import limits
 from pdfunc.errors import InputError, Key
+from pdfunc.options import keys_of
 from pdfunc.yaml_text import load_yaml, read_yaml
 
 ConfigLike = str | os.PathLike[str] | Mapping[str, Any]
@@ -80,7 +81,8 @@ class Source:
             if isinstance(sweep := content.get("sweep"), dict) and dotted in sweep:
                 content["sweep"] = {key: each for key, each in sweep.items() if key != dotted}
             key = tuple(int(part) if _is_index(part) else part for part in parts)
-            lines = {known: n for known, n in lines.items() if known[: len(key)] != key} | {key: 0}
+            lines = {known: n for known, n in lines.items() if known[: len(key)] != key}
+            lines = {key[: n + 1]: 0 for n in range(len(key))} | lines
         return replace(self, content=content, lines=lines)
 
     @contextmanager
@@ -120,11 +122,15 @@ class Source:
                 text = detail["msg"].lower()
                 for jargon, words in _PLAIN_WORDS.items():
                     text = re.sub(jargon, words, text)
+                if keys := keys_of(detail.get("ctx", {}).get("class_name", "")):
+                    text = text.replace("(key: value)", f"(keys: {', '.join(keys[:8])})")
                 is_wrong_kind = detail["type"].endswith(("_type", "_parsing", "literal_error"))
                 found.append((key, int(not is_wrong_kind), f"{text}; got {_shown(value)}"))
         first = found[0][0]
         rivals = [each for each in found if each[0][: len(first)] == first]
         key, rank, message = max(rivals, key=lambda each: (len(each[0]), each[1]))
+        if len(rivals) > 1 and self._existing(first)[1] is None:
+            return InputError("has no value; give one, or remove the key", first)
         if rank == 0:
             forms = dict.fromkeys(m.partition("; got")[0] for k, _, m in rivals if k == key)
             text = ", or ".join(forms).replace("or should be", "or")
@@ -152,7 +158,7 @@ def _shown(value: Any) -> str:
     """A wrong value as YAML spells it, with the cure for a number that was typed as text."""
     if value is None or isinstance(value, bool):
         return "nothing" if value is None else str(value).lower()
-    is_number = isinstance(value, str) and re.fullmatch(r"[-+\u2212\u2013]?[\d\s,.']+%?", value)
+    is_number = isinstance(value, str) and re.fullmatch(r"[-+\u2013]?[\d\s,']+(\.\d+)? ?%?", value)
     return f"{value!r:.80}" + (" (write numbers like -0.1 or 10000)" if is_number else "")
 
 

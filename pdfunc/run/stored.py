@@ -23,6 +23,12 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 _TEXT_COLUMNS = ("method", "quantity", "dataset", "parameter", "source", "reference")
+_POINT = {"method", "quantity", "dataset", "point", "x", "Q2"}
+_COLUMNS = {
+    "parameters": {"method", "parameter", "mean", "std"},
+    "bands": _POINT | {"mean", "std"},
+    "coverage": _POINT | {"coverage", "error"},
+}
 _MANIFEST_TYPES = {"state": str, "kind": str, "name": str, "packages": dict, "inputs": dict}
 
 
@@ -120,7 +126,11 @@ class StoredRun:
             raise InputError(f"{self.path} has no table '{name}'; {suggest(name, names)}")
         path = self.file(f"tables/{file_name(name)}.csv")
         with _reading(path):
-            return pd.read_csv(path, converters=dict.fromkeys(_TEXT_COLUMNS, from_cell))
+            text = dict.fromkeys(_TEXT_COLUMNS, from_cell)
+            table = pd.read_csv(path, converters=text, keep_default_na=False, na_values=[""])
+            if missing := _COLUMNS.get(name, set()) - set(table):
+                raise ValueError(f"it has no column {min(missing)}")
+            return table
 
     def has_arrays(self, name: str) -> bool:
         """A file that a copy cut short does not count."""

@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -132,10 +133,22 @@ def plan_study(
     settings = [
         dict(zip(config.sweep, row, strict=True)) for row in product(*config.sweep.values())
     ]
-    sources = [
-        _unchanged_source(stored.combination(index))
-        if stored
-        else source.overridden(each | {"sweep": {}})
-        for index, each in enumerate(settings)
-    ]
-    return Sweep(source, config, settings, [checked(each) for each in sources])
+    studies = []
+    for index, each in enumerate(settings):
+        if stored:
+            studies.append(checked(_unchanged_source(stored.combination(index))))
+            continue
+        with source.locating_errors(), _naming(each):
+            studies.append(checked(source.overridden({"sweep": {}} | each)))
+    return Sweep(source, config, settings, studies)
+
+
+@contextmanager
+def _naming(settings: dict[str, Any]) -> Iterator[None]:
+    try:
+        if any(key.partition(".")[0] == "sweep" for key in settings):
+            raise InputError("a sweep cannot change itself")
+        yield
+    except InputError as error:
+        given = ", ".join(f"{key} = {value!r:.60}" for key, value in settings.items())
+        raise InputError(f"with {given}: {error}", ("sweep",)) from None
