@@ -13,6 +13,7 @@ from pdfunc.config.source import ConfigLike, Source
 from pdfunc.errors import InputError, suggest, whole_number
 from pdfunc.run.store import Store
 from pdfunc.run.stored import StoredRun
+from pdfunc.run.tasks import Scheduler
 
 if TYPE_CHECKING:
     from pdfunc.config.schema import Config
@@ -82,7 +83,7 @@ def fit(
     out: PathLike = "runs",
     overrides: Mapping[str, Any] | None = None,
     workers: int | None = None,
-    scheduler: str | None = None,
+    scheduler: Scheduler | None = None,
     progress: bool = False,
 ) -> Run:
     """Run every method of `config`, a path or a dict, on its data."""
@@ -97,7 +98,7 @@ def coverage(
     out: PathLike = "runs",
     overrides: Mapping[str, Any] | None = None,
     workers: int | None = None,
-    scheduler: str | None = None,
+    scheduler: Scheduler | None = None,
     progress: bool = False,
 ) -> Run:
     """Run every method on `trials` pseudo-experiments. With no config: the paper's Fig. 9."""
@@ -111,7 +112,7 @@ def resume(
     trials: int | None = None,
     *,
     workers: int | None = None,
-    scheduler: str | None = None,
+    scheduler: Scheduler | None = None,
     progress: bool = False,
 ) -> Run:
     """Finish an interrupted run, or extend a coverage run to `trials` trials."""
@@ -145,7 +146,7 @@ def _source(config: ConfigLike, overrides: Mapping[str, Any] | None) -> Source:
     return with_defaults(source, dict(overrides or {}))
 
 
-def _driver(workers: int | None, scheduler: str | None, progress: bool) -> "Driver":
+def _driver(workers: int | None, scheduler: Scheduler | None, progress: bool) -> "Driver":
     from pdfunc.studies.driver import Driver
     from pdfunc.studies.progress import Progress
 

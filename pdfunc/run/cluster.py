@@ -6,13 +6,13 @@ from concurrent.futures import CancelledError
 from typing import Any
 
 from pdfunc.errors import InputError, Stopped
-from pdfunc.run.tasks import Results, Task
+from pdfunc.run.tasks import Results, Scheduler, Task
 from pdfunc.run.worker import Parcel, run_task
 
 _CONNECT_SECONDS = 10
 
 
-def connect(address: str) -> Any:
+def connect(address: Scheduler) -> Any:
     try:
         from distributed import Client
     except ImportError:
@@ -20,7 +20,7 @@ def connect(address: str) -> Any:
             '--scheduler needs Dask; in a clone of pdfunc, run: pip install ".[cluster]"'
         ) from None
     cure = "give the address that `dask scheduler` prints, such as tcp://HOST:8786"
-    if not address.strip():
+    if not str(address).strip():
         raise InputError(f"the scheduler's address is empty; {cure}")
     try:
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)

@@ -9,7 +9,7 @@ from functools import partial
 from pdfunc import limits
 from pdfunc.errors import InputError, Stopped, whole_number
 from pdfunc.run.signals import children_deaf_to_ctrl_c
-from pdfunc.run.tasks import Executor, Results, Task, on_one_thread
+from pdfunc.run.tasks import Executor, Results, Scheduler, Task, on_one_thread
 from pdfunc.run.worker import Parcel, run_task, start_local_worker
 
 _WORKER_START_SECONDS = 1.5
@@ -19,7 +19,7 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 
 @contextmanager
 def open_executor(
-    workers: int | None, scheduler: str | None, say: Callable[[str], None]
+    workers: int | None, scheduler: Scheduler | None, say: Callable[[str], None]
 ) -> Iterator[Executor]:
     """Bad options and a scheduler that does not answer are found here, before any work."""
     if scheduler is None:

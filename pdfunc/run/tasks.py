@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from threadpoolctl import threadpool_limits
 
@@ -26,6 +26,8 @@ class Task:
 Results: TypeAlias = Generator[tuple[Task, Result], None, None]
 Executor: TypeAlias = Callable[[Sequence[Task]], Results]
 """Yields each task with its result, in any order."""
+Scheduler: TypeAlias = str | Any
+"""The address of a Dask scheduler, or a Dask cluster object, which brings its certificates."""
 
 
 def on_one_thread(compute: Callable[[], Result]) -> Result:

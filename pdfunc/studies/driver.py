@@ -16,7 +16,7 @@ from pdfunc.run.executor import open_executor
 from pdfunc.run.provenance import require_unchanged
 from pdfunc.run.signals import interruptible
 from pdfunc.run.store import Store
-from pdfunc.run.tasks import Executor
+from pdfunc.run.tasks import Executor, Scheduler
 from pdfunc.studies.base import Study
 from pdfunc.studies.coverage import Coverage
 from pdfunc.studies.fit import Fit
@@ -27,7 +27,7 @@ from pdfunc.studies.sweep import plan_study
 @dataclass(frozen=True)
 class Driver:
     workers: int | None
-    scheduler: str | None
+    scheduler: Scheduler | None
     progress: Progress
 
     def start(self, source: Source, trials: int | None, out: Path) -> Path:
