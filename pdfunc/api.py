@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pdfunc import limits
+from pdfunc.config import examples
 from pdfunc.config.source import ConfigLike, Source
 from pdfunc.errors import InputError, suggest, whole_number
 from pdfunc.run.store import Store
@@ -23,15 +24,7 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 
-FIGURE_9 = {
-    "name": "toy",
-    "data": {"toy": {"points": 50}},
-    "methods": {
-        "hessian": {},
-        "replicas": {"replicas": 100},
-        "replicas_cv": {"method": "replicas", "replicas": 100, "partition_fraction": 0.6},
-    },
-}
+FIGURE_9 = examples.FOLDER / "paper" / "figure9.yaml"
 
 
 class Run(StoredRun):
@@ -134,8 +127,6 @@ def plot(run: PathLike, *others: PathLike) -> Path:
 
 def init(example: str, to: PathLike = ".") -> Path:
     """Write an example config, with its data, into the folder `to`; return the config's path."""
-    from pdfunc.config import examples
-
     return examples.example(example).write(Path(to))[0]
 
 

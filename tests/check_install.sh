@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Install pdfunc away from the checkout, from a wheel and then from the last commit, and use it in
 # an empty folder while the environment and the home directory are read-only.
+# TRIALS=20 makes it quicker.
 set -euo pipefail
 
 use() {
@@ -16,7 +17,7 @@ use() {
     pdfunc init bcdms
     run=$(pdfunc fit bcdms.yaml | tail -n 1)
     pdfunc export "$run" --method hessian --format csv --to members.csv
-    run=$(pdfunc coverage --trials 500 | tail -n 1)
+    run=$(pdfunc coverage --trials "${TRIALS:-500}" | tail -n 1)
     test -s "$(pdfunc plot "$run")"
     pdfunc init toy
     pdfunc fit toy.yaml --set 'methods={hmc: {}, emcee: {}, metropolis: {}, nested: {}, network: {replicas: 10}}'

@@ -17,7 +17,8 @@ class Progress(event.Listener):
     """A bar on a terminal, a line now and then in a log, or nothing if it is not `shown`."""
 
     def __init__(self, shown: bool) -> None:
-        self._shown, self._has_explained = shown, False
+        self._shown = shown
+        self._has_begun = self._has_compiled = self._has_explained = False
 
     def say(self, message: str) -> None:
         if self._shown:
@@ -27,8 +28,14 @@ class Progress(event.Listener):
         return event.install_listener("numba:compile", self)
 
     def on_start(self, compilation: Any) -> None:
-        is_ours = str(compilation.data["dispatcher"].py_func.__module__).startswith("pdfunc.")
-        if is_ours and not self._has_explained:
+        module = str(compilation.data["dispatcher"].py_func.__module__)
+        self._has_compiled |= module.startswith("pdfunc.")
+        self._explain()
+
+    def _explain(self) -> None:
+        """A log waits until the input is accepted, so that a refusal is its only line."""
+        is_due = self._has_compiled and (self._has_begun or sys.stderr.isatty())
+        if is_due and not self._has_explained:
             self._has_explained = True
             self.say("Compiling the solvers for this machine. Later runs start at once.")
 
@@ -38,6 +45,8 @@ class Progress(event.Listener):
     @contextmanager
     def bar(self, title: str) -> Iterator[Callable[[float], None]]:
         """Yield a function that takes the share of the work that is done."""
+        self._has_begun = True
+        self._explain()
         if not (self._shown and (sys.stderr.isatty() or "ipykernel" in sys.modules)):
             yield self._logger(title)
             return
