@@ -69,9 +69,14 @@ def test_commands_parse_and_name_real_configs_and_targets(page):
 
 
 @each_page
-def test_configs_are_valid_but_for_the_users_own_files(page, monkeypatch):
-    monkeypatch.setattr(Path, "exists", lambda *_, **__: True)
+def test_configs_are_valid_but_for_the_users_own_files(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     for text in blocks(page, "yaml"):
+        for name in re.findall(
+            r"(?:path|lhapdf): ([\w/.-]+)|([\w/.-]+\.(?:csv|yaml|npy|txt|lz4))", text
+        ):
+            Path("".join(name)).parent.mkdir(parents=True, exist_ok=True)
+            Path("".join(name)).touch()
         content = load_yaml(text)[0]
         Config.of(with_defaults(Source.of({"methods": {"hessian": {}}} | content), {}))
 

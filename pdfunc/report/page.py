@@ -17,6 +17,7 @@ from pdfunc.report.corner import corner_section
 from pdfunc.report.coverage import coverage_section
 from pdfunc.report.networks import network_section
 from pdfunc.report.overview import TextTable, overview, remarks
+from pdfunc.report.samplers import sampler_section
 from pdfunc.report.scans import scan_section
 from pdfunc.report.style import RC, Plot
 from pdfunc.report.tension import tension_section
@@ -30,6 +31,7 @@ SECTIONS: dict[str, Section] = {
     "Coverage": coverage_section,
     "Bands": band_section,
     "Parameters": corner_section,
+    "Samplers": sampler_section,
     "Networks": network_section,
     "Data sets": tension_section,
     "Scans": scan_section,
