@@ -78,7 +78,7 @@ class Training:
         return own.extended(np.ones(self._unwhitened.size - len(measured)))
 
     @cached_property
-    def _nodes(self) -> tuple[Array, dict[Node, Array]]:
+    def nodes(self) -> tuple[Array, dict[Node, Array]]:
         """The distinct kinematics, and where each placeholder lies in the flat outputs there."""
         wanted = {
             n: leaf for n, leaf in leaves(self._unwhitened).items() if leaf.inputs is not None
@@ -102,10 +102,10 @@ class Training:
             size = np.copysign(np.linalg.norm(values), values.sum())
             columns.append(np.broadcast_to(size / np.linalg.norm(shapes, axis=1), len(exponents)))
         normalisations = np.column_stack(columns)
-        factors = normalisations[:, None] * preprocessing_factors(exponents, self._nodes[0][:, 0])
+        factors = normalisations[:, None] * preprocessing_factors(exponents, self.nodes[0][:, 0])
         return normalisations, factors.reshape(len(exponents), -1)
 
-    def _envelope(self, ranges: Array) -> Array:
+    def envelope(self, ranges: Array) -> Array:
         """About the largest factor at each node. It is folded into the theory in double
         precision, so that single precision meets neither the units nor x = 1e-100."""
         corners = [np.column_stack([ranges[:, 0, a], ranges[:, 1, b]]) for a, b in np.ndindex(2, 2)]
@@ -113,8 +113,8 @@ class Training:
 
     def job(self, ranges: Array) -> Job:
         """For exponents within ranges[output, alpha or beta, low or high]."""
-        kinematics, places = self._nodes
-        envelope = self._envelope(ranges)
+        kinematics, places = self.nodes
+        envelope = self.envelope(ranges)
         outputs = graph.placeholder("outputs", len(envelope))
         known = {node: graph.take(outputs, p) * envelope[p] for node, p in places.items()}
         known |= {graph.placeholder(Leaf(name), 1): node for name, node in self._extras.items()}
@@ -151,7 +151,7 @@ class Training:
         # Never at the rough fit, which has seen the validation data; and a ratio must not be 0/0.
         level = 0.0 if is_linear(job.rows) else 0.5
         weights = job.architecture.initial_weights(2 * uniform - 1, level)
-        factors = self._factors(self.exponents(ranges, replicas))[1] / self._envelope(ranges)
+        factors = self._factors(self.exponents(ranges, replicas))[1] / self.envelope(ranges)
         return Batch(weights, factors, targets, training, validation)
 
     def run(

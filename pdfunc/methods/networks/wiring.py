@@ -30,10 +30,13 @@ class Wiring:
 
     @classmethod
     def direct(cls, model: Model, data: Data) -> "Wiring":
+        """The network sees x, and whichever of Q2 and the observables' kinematics vary."""
+        assert isinstance(model.theory, ExpressionTheory)
+        used = {"Q2"}.union(*(each.names for each in model.theory.observables.values())) - {"x"}
         varying = [
             name
             for name, column in data.kinematics.items()
-            if len(np.unique(column[np.isfinite(column)])) > 1 and name != "x"
+            if name in used and len(np.unique(column[np.isfinite(column)])) > 1
         ]
         observables = tuple(dict.fromkeys(data.observables.tolist()))
         return cls(model, data, True, observables, (), ("x", *varying))
