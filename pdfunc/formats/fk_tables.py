@@ -1,11 +1,11 @@
 """Read a PineAPPL FK table into plain arrays. This runs in a child process; see table_store.py."""
 
-import ast
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import yaml
 from pineappl.fk_table import FkTable
 from pineappl.pids import PidBasis
 
@@ -43,7 +43,7 @@ def fk_table(path: str) -> dict[str, Array]:
     limits = np.array(table.bin_limits())
     labels = [table.metadata.get(f"x{k + 1}_label", "") for k in range(limits.shape[1])]
     return {
-        "values": table.table(),
+        "values": (table.table().T / table.bin_normalizations()).T,
         "x": table.x_grid(),
         "partons": np.array(partons),
         "Q2_0": np.array(table.fac0()),
@@ -62,8 +62,8 @@ def _evolution_basis() -> dict[int, Array]:
 
 def _declared_theory(metadata: dict[str, str]) -> dict[str, Any]:
     """What the theory card of an NNPDF table says of its evolution. Other tables have no card."""
-    with suppress(KeyError, ValueError, SyntaxError, TypeError):
-        card = ast.literal_eval(metadata["theory"])
+    with suppress(KeyError, ValueError, yaml.YAMLError, TypeError):
+        card = yaml.safe_load(metadata["theory"])  # JSON or a Python literal
         declared = {
             "loops": card["PTO"] + 1,
             "alpha_s": card["alphas"],

@@ -2,6 +2,7 @@
 
 import math
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -40,14 +41,12 @@ def write_lhapdf_set(run: StoredRun, config: Config, label: str, to: Path) -> No
         raise InputError(f"{to} exists already; remove it, or choose another --to")
     model = config.for_fit()[0].model
     assert isinstance(model.theory, QcdTheory)
-    if ensemble.weights is not None and (
-        len(ensemble.weights) > MOST_REPLICAS or np.ptp(ensemble.weights) > 0
-    ):
+    if ensemble.values is None:  # networks are evaluated whole, and thinned afterwards
         ensemble = ensemble.thinned(MOST_REPLICAS)
     values = config.methods[label].evaluate(ensemble, model, partial(_partons, model.theory))
     if len(values) < 2 or not np.isfinite(values).all():
         raise InputError(f"{label} has no finite band to export; see its problems in summary.json")
-    members = _members(ensemble, values)
+    members = _members(replace(ensemble, values=values).thinned(MOST_REPLICAS))
     is_hessian = ensemble.kind == "eigenvectors"
     description = f"pdfunc fit {config.name}, method {label}. " + (
         "mem=0: best fit; then the + and - member of each eigenvector."
@@ -71,12 +70,13 @@ def _partons(theory: QcdTheory, form: Form) -> Node:
     return graph.concatenate([theory.pdf(form, name, GRID.x, None) for name in PARTONS])
 
 
-def _members(ensemble: Ensemble, values: Array) -> Array:
+def _members(ensemble: Ensemble) -> Array:
     """The centre first. Eigenvector pairs become centre +- deviation (Eqs. 20 and 23).
 
     LHAPDF knows no `scale`, and takes each side of a pair apart: the raw members of a curved
     valley would give it up to twice the band.
     """
+    values = ensemble.members
     if ensemble.kind == "samples":
         return np.vstack([values.mean(axis=0), ensemble.calibrated(values)])
     sides = ensemble.deviations(values)[:, None] * [[1], [-1]]

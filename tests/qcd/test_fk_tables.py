@@ -84,27 +84,28 @@ def test_hadronic_table(tmp_path, hadrons):
     np.testing.assert_allclose(predictions[2:], alone, rtol=1e-10)
 
 
-def test_dis_table_and_ratio(outside_files):
-    folder = outside_files / "pineappl" / "fk"
-    hera, deuteron, proton = (
-        folder / f"{name}.pineappl.lz4"
-        for name in ("HERA_CC_318GEV_EM_SIGMARED", "NMC_NC_EM_D_F2", "NMC_NC_EM_P_F2")
-    )
-    tables = {
-        "NMC_NC_NOTFIXED_EM-F2": {"table": deuteron, "divide_by": proton},
-        "HERA_CC_318GEV_EM-SIGMARED": hera,
-    }
+@pytest.mark.parametrize(
+    ("dataset", "order", "names"),
+    [
+        ("HERA_CC_318GEV_EM-SIGMARED", "NLO", ["HERA_CC_318GEV_EM_SIGMARED"]),
+        ("NMC_NC_NOTFIXED_EM-F2", "NNLO", ["NMC_NC_EM_D_F2", "NMC_NC_EM_P_F2"]),
+    ],
+)
+def test_dis_table_and_ratio(outside_files, dataset, order, names):
+    paths = [outside_files / "pineappl" / "fk" / f"{name}.pineappl.lz4" for name in names]
+    tables = {dataset: dict(zip(("table", "divide_by"), paths, strict=False))}
     config = {
-        "theory": NNPDF_THEORY | {"fk_tables": tables},
+        "theory": NNPDF_THEORY | {"order": order, "fk_tables": tables},
         "model": WITH_CHARM,
-        "data": {"sets": list(tables), "cuts": "Q2 >= 3.5"},
+        "data": {"sets": [dataset], "cuts": "Q2 >= 3.5"},
         "methods": {"hessian": {}},
     }
-    problem, form = problem_of(config), true_form(WITH_CHARM)
+    problem = problem_of(config)
+    expected = np.divide.reduce([convolved(path, true_form(WITH_CHARM)) for path in paths])
     rows = problem.data.kinematics["row"].astype(int)
-    ratio = convolved(deuteron, form) / convolved(proton, form)
-    expected = np.r_[ratio[rows[:-42]], convolved(hera, form)]
-    np.testing.assert_allclose(problem.model.program([[-0.1, 3, 0.2]])[0], expected, rtol=1e-9)
+    np.testing.assert_allclose(
+        problem.model.program([[-0.1, 3, 0.2]])[0], expected[rows], rtol=1e-9
+    )
 
 
 def test_tables_that_cannot_serve_are_refused(refusal, tmp_path):
@@ -121,5 +122,7 @@ def test_real_tables_that_cannot_serve_are_refused(refusal, outside_files, tmp_p
         return refusal(hadronic_config(tmp_path, str(table), 42, **theory))
 
     assert "is not an FK table" in message("grid_not_fk", NNPDF_THEORY)
-    assert "order: NNLO, Q2_0: 2.7225, mc: 1.51, mb: 4.92" in message("fk", {})
-    assert "row 1 has x = 0.1 in the data and 0.008 in the table" in message("fk", NNPDF_THEORY)
+    assert "order: NLO, Q2_0: 2.7225, mc: 1.51, mb: 4.92" in message("fk", {})
+    assert "row 1 has x = 0.1 in the data and 0.008 in the table" in message(
+        "fk", NNPDF_THEORY | {"order": "NLO"}
+    )

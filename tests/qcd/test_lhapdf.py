@@ -11,6 +11,7 @@ import pytest
 
 from pdfunc.errors import InputError
 from pdfunc.formats.lhapdf import read_form
+from pdfunc.numerics.quadrature import tanh_sinh
 from pdfunc.run.store import Store
 from pdfunc.studies.lhapdf_export import write_lhapdf_set
 from tests.qcd.support import small_config
@@ -60,13 +61,15 @@ def test_lhapdf_returns_our_bands(hera, lhapdf, tmp_path, label, kind):
 
 
 @pytest.mark.outside
-def test_reading_agrees_with_lhapdf(outside_files, lhapdf):
+@pytest.mark.parametrize("scale", [1.65**2, 10.0])
+def test_reading_agrees_with_lhapdf(outside_files, lhapdf, scale):
+    """Not between the first two knots in Q, where LHAPDF takes a one-sided slope."""
     folder = outside_files / "lhapdf" / "NNPDF40_nnlo_as_01180"
-    form = read_form(folder / f"{folder.name}_0000.dat", 3.0, 4)
+    form = read_form(folder / f"{folder.name}_0000.dat", scale, 4)
     names = list(PIDS)[:7]
     theirs = lhapdf(
         folder,
-        f"[[members.xfxQ2(pid, x, 3.0) for x in {X}] for pid in {[PIDS[n] for n in names]}]",
+        f"[[members.xfxQ2(pid, x, {scale}) for x in {X}] for pid in {[PIDS[n] for n in names]}]",
         members="pdfs.mkPDF(0)",
     )
     ours = [form.at(name, np.array(X)).payload for name in names]
@@ -90,9 +93,13 @@ def test_exported_set_serves_as_a_truth(fit, tmp_path):
 
 def test_weights_scale_and_calibration_reach_the_members(fit, tmp_path, monkeypatch):
     run = fit(small_config(tmp_path))
-    hessian = replace(run.ensemble("hessian"), scale=np.array([1.0, 3.0, 9.0]), widening=1.5)
+    hessian = replace(
+        run.ensemble("hessian"),
+        scale=np.array([1.0, 3.0, 9.0]),
+        summary={"calibration_factor": 1.5},
+    )
     weights = np.array([0, 0.75, 0.25, 0, 0, 0, 0])
-    samples = replace(hessian, kind="samples", scale=None, weights=weights, widening=1.0)
+    samples = replace(hessian, kind="samples", scale=None, weights=weights, summary={})
     monkeypatch.setattr("pdfunc.studies.lhapdf_export.MOST_REPLICAS", 4)
     for name, ensemble in (("pairs", hessian), ("samples", samples)):
         Store(run.path).write_ensemble("hessian", ensemble)
@@ -119,3 +126,17 @@ def test_model_without_flavours_is_refused(fit, tmp_path):
     with pytest.raises(InputError, match="needs flavours that evolve"):
         write_lhapdf_set(run, run.config, "hessian", tmp_path / "toy")
     assert not (tmp_path / "toy").exists()
+
+
+def test_networks_export_with_their_sum_rules(fit, tmp_path):
+    network = {"replicas": 3, "epochs": 50}
+    run = fit(small_config(tmp_path, methods={"network": network}))
+    write_lhapdf_set(run, run.config, "network", tmp_path / "net")
+    values = gluon_of_members(tmp_path / "net")
+    band = run.band("network", "xg", X, 10.0)
+    np.testing.assert_allclose([values[0], values[1:].std(axis=0, ddof=1)], band, rtol=5e-3)
+    x, weights = tanh_sinh(1e-7, 1)
+    for file in (tmp_path / "net").glob("*.dat"):
+        form = read_form(file, 10.0, 4)
+        momentum = sum(form.at(name, x).payload for name in form.names) @ weights
+        assert momentum == pytest.approx(1, abs=5e-3)  # the rest lies below the grid
