@@ -6,9 +6,20 @@ from typing import TYPE_CHECKING, Any
 from pdfunc.errors import InputError, Stopped
 
 if TYPE_CHECKING:
-    from pdfunc.api import Run, coverage, fit, init, load, plot, resume
+    from pdfunc.api import Run, coverage, export, fit, init, load, plot, resume
 
-__all__ = ["InputError", "Run", "Stopped", "coverage", "fit", "init", "load", "plot", "resume"]
+__all__ = [
+    "InputError",
+    "Run",
+    "Stopped",
+    "coverage",
+    "export",
+    "fit",
+    "init",
+    "load",
+    "plot",
+    "resume",
+]
 
 
 def __getattr__(name: str) -> Any:

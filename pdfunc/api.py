@@ -125,6 +125,15 @@ def plot(run: PathLike, *others: PathLike) -> Path:
         return write_report(runs)
 
 
+def export(run: PathLike, method: str, format: str, to: PathLike) -> Path:
+    """Write the result labelled `method` for another tool; return the path that it reads."""
+    stored = load(run)
+    stored.require_label(method)
+    from pdfunc.studies.export import export
+
+    return export(stored, stored.config, method, format, Path(to))
+
+
 def init(example: str, to: PathLike = ".") -> Path:
     """Write an example config, with its data, into the folder `to`; return the config's path."""
     return examples.example(example).write(Path(to))[0]

@@ -131,6 +131,32 @@ def plot(runs: tuple[Path, ...]) -> None:
     click.echo(pdfunc.plot(*runs))
 
 
+def _labels(context: click.Context, _parameter: Any, begun: str) -> list[str]:
+    from pdfunc.run.stored import StoredRun
+
+    # While an option awaits its value, click has not yet assigned the argument.
+    run = context.params.get("run") or next(iter(context.args), "")
+    try:
+        return [label for label in StoredRun.open(run).labels if label.startswith(begun)]
+    except InputError:
+        return []
+
+
+@main.command()
+@click.argument("run", type=_PATH)
+@click.option("--method", required=True, metavar="LABEL", shell_complete=_labels)
+@click.option("--format", required=True, type=click.Choice(["lhapdf", "arviz", "getdist", "csv"]))
+@click.option("--to", required=True, type=_PATH, help="Nothing there is overwritten.")
+def export(run: Path, method: str, format: str, to: Path) -> None:
+    """Write one method's result for another tool."""
+    written, stored = pdfunc.export(run, method, format, to), pdfunc.load(run)
+    if stored.kind == "coverage":
+        click.echo("This is the result for the first pseudo-experiment.", err=True)
+    for problem in stored.summary["methods"][method]["problems"]:
+        click.echo(printable(f"{method} is unreliable: {problem}."), err=True)
+    click.echo(written)
+
+
 def _example_names(_context: click.Context, _parameter: Any, begun: str) -> list[str]:
     from pdfunc.config.examples import examples
 

@@ -72,6 +72,21 @@ def test_examples_in_folders_share_their_data(cli, tmp_path, monkeypatch):
     assert cli("init", "two.yaml").stdout.split() == ["a.csv", "paper/two.yaml"]
 
 
+def test_export_writes_once_and_says_what_is_unreliable(cli, fit):
+    flat = {
+        "pdfs": {"f": "(a + b) * x"},
+        "parameters": dict.fromkeys("ab", {"start": 1, "truth": 1}),
+    }
+    run = fit({"model": flat, "methods": ["replicas"]}).path
+    words = ("export", run, "--format", "csv", "--to", "a.csv", "--method")
+    assert "did you mean 'replicas'" in cli(*words, "replica").stderr
+    result = cli(*words, "replicas")
+    assert (result.exit_code, result.stdout) == (0, "a.csv\n")
+    assert "replicas is unreliable" in result.stderr
+    assert cli(*words, "replicas").exit_code == 2
+    assert completed(f"export {run} --method r") == "plain,replicas\n"
+
+
 @pytest.mark.parametrize(
     ("typed", "word"),
     [
@@ -83,6 +98,10 @@ def test_examples_in_folders_share_their_data(cli, tmp_path, monkeypatch):
 )
 def test_the_shell_completes_words(cli, typed, word):
     assert "_PDFUNC_COMPLETE=bash_complete" in cli("completion", "bash").stdout
+    assert completed(typed) == f"plain,{word}\n"
+
+
+def completed(typed):
     asked = {"_PDFUNC_COMPLETE": "bash_complete", "COMP_WORDS": f"pdfunc {typed}"}
     asked["COMP_CWORD"] = str(len(typed.split()))
-    assert CliRunner().invoke(main, env=asked, prog_name="pdfunc").stdout == f"plain,{word}\n"
+    return CliRunner().invoke(main, env=asked, prog_name="pdfunc").stdout

@@ -147,12 +147,15 @@ class StoredRun:
             limits.require_memory(sum(each.file_size for each in file.zip.infolist()), "reading it")
             return {key[len(prefix) :]: file[key] for key in file if key.startswith(prefix)}
 
-    def ensemble(self, label: str) -> Ensemble:
-        """The members of one method. In a coverage run, those of the first trial."""
+    def require_label(self, label: str) -> None:
         if self.combinations:
             raise InputError(f"{self.path} is a sweep; use one run of it, such as sweep/0")
         if label not in self.labels:
             raise InputError(f"{self.path} has no method '{label}'; {suggest(label, self.labels)}")
+
+    def ensemble(self, label: str) -> Ensemble:
+        """The members of one method. In a coverage run, those of the first trial."""
+        self.require_label(label)
         name = f"samples/{file_name(label)}"
         arrays = self.arrays(name)
         with _reading(self.file(f"{name}.npz")):
