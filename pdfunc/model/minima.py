@@ -1,13 +1,16 @@
 """The best fit and its rivals, found from many starting points."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from pdfunc.arrays import Array, Table
 from pdfunc.model.objective import Objective
+from pdfunc.numerics.least_squares import Solutions
 
 _MOST_KEPT = 8
+_RUGGED, _GOOD_CHI2, _MORE_STARTS = 3, 50.0, 3
 _EQUAL_CHI2 = 1e-5
 _SAME_RESIDUAL = 1e-2
 _SAME_PLACE = 0.25  # the squared distance, in standard deviations, within which two fits are one
@@ -48,12 +51,23 @@ class Minima:
 def search(
     objective: Objective, generator: np.random.Generator, count: int, *known: Array
 ) -> Minima:
-    """Minimise from the first guess, from `count` - 1 random points, and from `known` ones."""
+    """Minimise from the first guess, from `count` - 1 random points, and from `known` ones.
+
+    Where those find several good minima, a better one may have a small basin: more are tried.
+    """
     parameters = objective.parameters
     guess = parameters.first_guess()
     starts = np.vstack([guess, parameters.random_starts(generator, count - 1), *known])
-    rough = objective.minimise(starts, tolerance=1e-4, max_evaluations=300)
+    explore = partial(objective.minimise, tolerance=1e-4, max_evaluations=300)
+    rough = explore(starts)
     leaders, hits = _group(objective, rough.parameters, rough.chi2, np.ones(len(starts), int))
+    levels = np.unique(rough.chi2[leaders].round(1))
+    if count > 1 and (levels < levels[0] + _GOOD_CHI2).sum() >= _RUGGED:
+        more = explore(parameters.random_starts(generator, _MORE_STARTS * count))
+        rough = Solutions(*map(np.concatenate, zip(rough, more, strict=True)))
+        leaders, hits = _group(
+            objective, rough.parameters, rough.chi2, np.ones_like(rough.evaluations)
+        )
     # The fit from the first guess is always finished, since it settles ties.
     candidates = rough.parameters[[0, *leaders]]
     fine = objective.minimise(candidates, max_evaluations=5000)
