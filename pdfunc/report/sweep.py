@@ -1,0 +1,183 @@
+"""Widths, coverage and chi2 along the swept keys, and along x for each combination."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from pdfunc.report.coverage import IDEAL, ONE_SIGMA_PERCENT
+from pdfunc.report.curves import Panel, pages, split_panels
+from pdfunc.report.overview import TextTable, with_error
+from pdfunc.report.style import MOST_PANELS, Plot, add_legend, line_style, panels, set_scale
+from pdfunc.report.swept import Swept, as_text, predicted_coverage, predicted_width, unsplit_width
+from pdfunc.run.stored import StoredRun
+
+PREDICTED: dict[str, Any] = {"color": "0.35", "linestyle": (0, (1, 1)), "linewidth": 1.6}
+PREDICTION = "√(2/f - 1)"
+_MEASURES = {
+    "width": "width of observables",
+    "pdf_width": "width of PDFs",
+    "chi2_per_point": "chi2 per point",
+    "coverage": "coverage (%)",
+}
+_ROWS_A_PAGE, _MOST_PAGES = 4, 5
+
+
+def sweep_section(runs: Sequence[StoredRun]) -> Iterator[Plot | TextTable]:
+    if not runs[0].combinations:
+        return
+    swept = Swept(runs[0])
+    measures = [name for name in _MEASURES if swept.results[name].notna().any()]
+    for key in filter(swept.is_numbered, swept.values):
+        rows = [[swept.shown(key, n), as_text(each)] for n, each in enumerate(swept.values[key])]
+        yield TextTable(f"Values of {key}", ["shown as", "value"], rows)
+    for key, values in swept.values.items():
+        if len(values) > 1 and measures:
+            yield from _plots_along(swept, key, measures)
+    if len(swept.settings) <= MOST_PANELS:
+        yield from _plots_along_x(swept)
+    yield _table(swept, measures)
+
+
+def _split_method(key: str) -> str | None:
+    """The label of the method whose partition fraction this key is."""
+    match key.split("."):
+        case ["methods", label, "partition_fraction"]:
+            return label
+    return None
+
+
+def _slices(swept: Swept, key: str) -> list[tuple[str, pd.DataFrame]]:
+    """The results along one key, for each setting of the others."""
+    others = [each for each in swept.values if each != key]
+    titles = [swept.describe(row, others) for row in swept.results.to_dict("records")]
+    return list(swept.results.groupby(np.array(titles), sort=False))
+
+
+def _plots_along(swept: Swept, key: str, measures: list[str]) -> Iterator[Plot]:
+    slices = _slices(swept, key)
+    caption = f"Along {key}. A width is the geometric mean of a band's standard deviations."
+    if _split_method(key):
+        caption += f" A split of the data is predicted to widen a band by {PREDICTION}."
+    if len(slices) > (most := _ROWS_A_PAGE * _MOST_PAGES):
+        caption += f" Only the first {most} settings of the other keys are drawn."
+    for page, start in enumerate(range(0, len(slices), _ROWS_A_PAGE)[:_MOST_PAGES], 1):
+        draw = partial(_draw_along, swept, key, slices[start : start + _ROWS_A_PAGE], measures)
+        yield Plot(f"sweep-{key}" + (f"-{page}" if start else ""), caption, draw)
+
+
+def _draw_along(
+    swept: Swept, key: str, slices: list[tuple[str, pd.DataFrame]], measures: list[str]
+) -> Figure:
+    figure, all_axes = panels(len(slices) * len(measures), columns=len(measures))
+    labels, is_numeric = swept.run.labels, swept.is_numeric(key)
+    positions = np.array(swept.values[key] if is_numeric else range(len(swept.values[key])), float)
+    extra: dict[str, Any] = {}
+    for number, axes in enumerate(all_axes):
+        (title, rows), measure = slices[number // len(measures)], measures[number % len(measures)]
+        rows = rows.assign(position=positions[rows[f"step {key}"]]).sort_values("position")
+        for index, label in enumerate(labels):
+            own = rows[rows["method"] == label]
+            style = line_style(index) | ({} if is_numeric else {"linestyle": "none"})
+            beside = 0 if is_numeric else 0.4 * ((index + 0.5) / len(labels) - 0.5)
+            errors = own.get(f"{measure}_error")
+            axes.errorbar(own["position"] + beside, own[measure], errors, marker="o", ms=4, **style)
+        axes.set(title=title, xlabel=swept.short_name(key), ylabel=_MEASURES[measure])
+        if (split := _split_method(key)) and measure != "chi2_per_point":
+            _draw_prediction(axes, rows, split, measure)
+            extra[PREDICTION] = PREDICTED
+        if measure == "coverage":
+            axes.axhline(ONE_SIGMA_PERCENT, **IDEAL)
+            extra["68.3%"] = IDEAL
+        else:
+            set_scale(axes, "y", rows[measure], span=20)
+        if is_numeric:
+            set_scale(axes, "x", positions, span=20)
+        else:
+            names = [swept.shown(key, step) for step in range(len(positions))]
+            slant = {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 36 else {}
+            axes.set_xticks(positions, names, **slant)
+            axes.set_xlim(-0.5, len(positions) - 0.5)
+    add_legend(figure, labels, **extra)
+    return figure
+
+
+def _draw_prediction(axes: Axes, rows: pd.DataFrame, label: str, measure: str) -> None:
+    fractions = np.linspace(rows["position"].min(), rows["position"].max())
+    if measure == "coverage":
+        axes.plot(fractions, 100 * predicted_coverage(fractions), **PREDICTED)
+        return
+    unit, source = unsplit_width(rows, label, measure)
+    axes.plot(fractions, unit * predicted_width(fractions), **PREDICTED)
+    note = f"prediction scaled to {source}"
+    axes.text(0.96, 0.94, note, transform=axes.transAxes, ha="right", va="top", fontsize=9)
+
+
+def _plots_along_x(swept: Swept) -> Iterator[Plot]:
+    run, keys = swept.run, [key for key, values in swept.values.items() if len(values) > 1]
+    firsts = swept.results.drop_duplicates("index").to_dict("records")
+    names = [swept.describe(row, keys or [*swept.values]) for row in firsts]
+    table = pd.concat(
+        child.table("coverage" if run.kind == "coverage" else "bands").assign(combination=index)
+        for index, child in enumerate(run.combinations)
+    ).rename(columns={"std": "width"})
+    for label, own in table.groupby("method", sort=False):
+        # In these panels each curve is a combination, where elsewhere it is a method.
+        own = own.dropna(subset="width").assign(method=lambda rows: rows["combination"])
+        found = split_panels(own.reset_index(), "observable", "pdf", "derived")
+        for measure in ("width", "coverage") if run.kind == "coverage" else ("width",):
+            for page, chosen in pages(f"{measure}-by-x-{label}", found):
+                caption = f"{label}: the {measure} of its band in each combination."
+                yield Plot(page, caption, partial(draw_combinations, chosen, names, measure))
+
+
+def draw_combinations(found: list[Panel], names: list[str], measure: str) -> Figure:
+    """A curve for each `combination`, coloured in their order."""
+    figure, all_axes = panels(len(found))
+    styles = ordered_styles(len(names))
+    for axes, panel in zip(all_axes, found, strict=True):
+        for index, rows in panel.rows.groupby("combination"):
+            values = rows[measure] * (100 if measure == "coverage" else 1)
+            marker = "s" if len(rows) == 1 else None
+            axes.plot(rows["position"], values, marker=marker, **styles[index])
+        panel.label(axes, _MEASURES["coverage"] if measure == "coverage" else "width")
+        if measure == "coverage":
+            axes.axhline(ONE_SIGMA_PERCENT, **IDEAL)
+        else:
+            set_scale(axes, "y", panel.rows[measure], span=20)
+    add_legend(figure, [], **{f"{n}: {name}": styles[n] for n, name in enumerate(names)})
+    return figure
+
+
+def ordered_styles(count: int) -> list[dict[str, Any]]:
+    colours = colormaps["turbo"](np.linspace(0.03, 0.97, count))
+    return [line_style(index) | {"color": tuple(each)} for index, each in enumerate(colours)]
+
+
+def _table(swept: Swept, measures: list[str]) -> TextTable:
+    results = swept.results
+    reference = results[results["is_reference"]].set_index("index")["width"]
+    results = results.assign(ratio=results["width"] / results["index"].map(reference))
+    columns = {name: _MEASURES[name] for name in measures}
+    if len(swept.run.labels) > 1:
+        columns["ratio"] = "width / reference's"
+    if any(map(_split_method, swept.values)):
+        results["predicted"] = predicted_width(results["fraction"])
+        columns["predicted"] = PREDICTION
+        if "coverage" in measures:
+            results["covers"] = 100 * predicted_coverage(results["fraction"])
+            columns["covers"] = "its coverage (%)"
+    rows = [
+        [str(row["index"])]
+        + [swept.shown(key, row[f"step {key}"]) for key in swept.values]
+        + [row["method"]]
+        + [with_error(row[name], row.get(f"{name}_error", 0)) for name in columns]
+        for row in results.to_dict("records")
+    ]
+    header = ["sweep/", *map(swept.short_name, swept.values), "method", *columns.values()]
+    return TextTable("Band widths", header, rows)
