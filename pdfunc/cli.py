@@ -2,8 +2,10 @@
 
 import atexit
 import gc
+import io
 import json
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -26,6 +28,8 @@ class _Group(click.Group):
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         """As a program of its own, it can skip work that only slows its start and its end."""
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding != "utf-8":
+            sys.stdout.reconfigure(errors="replace")
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
         return super().__call__(*arguments, **options)

@@ -22,6 +22,7 @@ _ODD_SPACE = re.compile(r"(?P<indent>^ *\t[ \t]*+(?=[^\s#]))|[\t\xa0]", re.MULTI
 # What PyYAML says -> what the user should do.
 _CURES = {
     "found character '\\t'": "indent with spaces, not tabs",
+    "found character '`'": "remove the ``` lines",
     "cannot start any token": "quote this text",
     "node content": "check the brackets and commas",
     "mapping values are not allowed": "check the indentation, and quote text that holds ': '",

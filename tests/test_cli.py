@@ -11,6 +11,8 @@ from pdfunc.config.schema import Config, with_defaults
 from pdfunc.config.source import Source
 from tests.processes import ENVIRONMENT, PDFUNC
 
+QUICK = ("--set", "methods=[hessian, replicas]")
+
 
 def imported_by(*words, folder):
     done = subprocess.run(
@@ -30,12 +32,12 @@ def test_commands_import_only_what_they_use(tmp_path):
     assert "click" in for_help
     assert not for_help & {*heavy, "numba", "numpy"}
     assert not imported_by("init", "toy", folder=tmp_path) & {*heavy, "numba", "numpy"}
-    assert not imported_by("fit", "toy.yaml", folder=tmp_path) & heavy
+    assert not imported_by("fit", "toy.yaml", *QUICK, folder=tmp_path) & heavy
 
 
 def test_the_last_line_is_the_run_and_progress_goes_elsewhere(cli):
     cli("init", "toy")
-    result = cli("fit", "toy.yaml")
+    result = cli("fit", "toy.yaml", *QUICK)
     assert result.exit_code == 0
     assert [Path(result.stdout.splitlines()[-1])] == list(Path("runs").iterdir())
     assert "100%" in result.stderr
@@ -75,7 +77,7 @@ def test_examples_in_folders_share_their_data(cli, tmp_path, monkeypatch):
 def test_export_writes_once_and_says_what_is_unreliable(cli, fit):
     flat = {
         "pdfs": {"f": "(a + b) * x"},
-        "parameters": dict.fromkeys("ab", {"start": 1, "truth": 1}),
+        "parameters": {name: {"start": 1, "truth": 1} for name in "ab"},
     }
     run = fit({"model": flat, "methods": ["replicas"]}).path
     words = ("export", run, "--format", "csv", "--to", "a.csv", "--method")

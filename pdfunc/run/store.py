@@ -2,13 +2,14 @@
 
 import csv
 import json
+import os
 import re
 import shutil
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from itertools import count
-from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
@@ -31,7 +32,7 @@ Keep = Callable[[Path], str]
 
 
 class Store(StoredRun):
-    def __init__(self, path: str | PathLike[str], target: Path | None = None) -> None:
+    def __init__(self, path: str | os.PathLike[str], target: Path | None = None) -> None:
         """Files are written under `target`, where they hide those of the run itself."""
         super().__init__(path)
         self._target = target or self.path
@@ -45,7 +46,8 @@ class Store(StoredRun):
     @classmethod
     def create(cls, parent: Path, name: str) -> "Store":
         """A new directory, named for the time. Making it is the test that it is new."""
-        slug = re.sub(r"[^\w-]+", "_", name)[:50]
+        spellable = os.fsdecode(name.encode(sys.getfilesystemencoding(), "replace"))
+        slug = re.sub(r"[^\w-]+", "_", spellable)[:50]
         stem = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{slug}"
         try:
             parent.mkdir(parents=True, exist_ok=True)

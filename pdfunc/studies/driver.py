@@ -18,7 +18,6 @@ from pdfunc.run.signals import interruptible
 from pdfunc.run.store import Store
 from pdfunc.run.tasks import Executor, Scheduler
 from pdfunc.studies.base import Study
-from pdfunc.studies.coverage import Coverage
 from pdfunc.studies.fit import Fit
 from pdfunc.studies.progress import Progress
 from pdfunc.studies.sweep import plan_study
@@ -66,6 +65,8 @@ class Driver:
     ) -> Iterator[tuple[Study, Executor]]:
         make: Callable[[Config], Study] = Fit
         if trials is not None:
+            from pdfunc.studies.coverage import Coverage  # it needs SciPy, and a fit may not
+
             trials = whole_number("trials", trials, limits.TRIALS)
             make = partial(Coverage, trials=trials)
         with interruptible(), self.progress.explaining_waits(), threadpool_limits(1):
