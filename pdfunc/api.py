@@ -115,14 +115,23 @@ def resume(
 
 
 def plot(run: PathLike, *others: PathLike) -> Path:
-    """Write figures/ and report.html into `run`, comparing it with `others`; return the page."""
-    runs = [StoredRun.open(each) for each in (run, *others)]
-    for each in runs:
-        each.require_finished()
+    """Write figures/ and report.html into each run, comparing them; return the first page."""
+    return pages(run, *others)[0]
+
+
+def pages(*paths: PathLike) -> list[Path]:
+    """What `plot` writes. After the first, a run that is read-only is only compared with."""
+    runs = list({Path(path).resolve(): StoredRun.open(path) for path in paths}.values())
+    for run in runs:
+        run.require_finished()
     from pdfunc.report.page import write_report
 
-    with Store(run).locked():
-        return write_report(runs)
+    written = []
+    for run in runs:
+        if run is runs[0] or os.access(run, os.W_OK):
+            with Store(run).locked():
+                written.append(write_report([run, *(other for other in runs if other is not run)]))
+    return written
 
 
 def export(run: PathLike, method: str, format: str, to: PathLike) -> Path:

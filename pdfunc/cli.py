@@ -131,8 +131,10 @@ def resume(run: Path, trials: int | None, **options: Any) -> None:
 @main.command()
 @click.argument("runs", type=_PATH, nargs=-1, required=True, metavar="RUN [RUN ...]")
 def plot(runs: tuple[Path, ...]) -> None:
-    """Write figures and report.html into the first RUN."""
-    click.echo(pdfunc.plot(*runs))
+    """Write figures and report.html into each RUN, comparing them."""
+    from pdfunc.api import pages
+
+    click.echo("\n".join(map(str, pages(*runs))))
 
 
 def _labels(context: click.Context, _parameter: Any, begun: str) -> list[str]:
