@@ -16,7 +16,7 @@ model:  # xg and xuv differ from hera.yaml, whose forms end on a bound with thes
     xs: 0.4 * xDbar
   sum_rules: {uv: Auv, dv: Adv, momentum: Ag}
   parameters:
-    Bg: {range: [-0.9, 1]}
+    Bg: {range: [-0.6, 1]}
     Cg: {range: [1, 25]}
     Dg: {range: [-5, 100]}
     Buv: {range: [0.2, 1.5]}

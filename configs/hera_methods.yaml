@@ -14,10 +14,12 @@ model:
     xs: 0.4 * xDbar
   sum_rules: {uv: Auv, dv: Adv, momentum: Ag}
   parameters:
-    Bg: {range: [-0.9, 1]}
+    # The ranges make Agp's term a subtraction at small x. Below Bg = Bgp = -0.6 the two gluon
+    # terms grow huge and cancel, with a lower chi2 (1387.2): see docs/qcd.md.
+    Bg: {range: [-0.6, 1]}
     Cg: {range: [1, 25]}
-    Agp: {range: [-5, 15]}
-    Bgp: {range: [-0.9, 1]}
+    Agp: {range: [0, 15]}
+    Bgp: {range: [-0.6, 0]}
     Buv: {range: [0.2, 1.5]}
     Cuv: {range: [1, 10]}
     Euv: {range: [-1, 40]}
