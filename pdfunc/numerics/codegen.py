@@ -12,7 +12,7 @@ from typing import Any
 from llvmlite import ir
 
 from pdfunc.numerics.graph import ELEMENTWISE, LOG_OF_ZERO, Node, walk
-from pdfunc.numerics.simd import LANES, call, splat
+from pdfunc.numerics.vectors import LANES, call, splat
 
 _DOUBLE, _INTEGER = ir.DoubleType(), ir.IntType(64)
 _SIGNATURE = ir.FunctionType(
@@ -106,7 +106,7 @@ def emit_loop(
 ) -> list[int]:
     """Add a loop that writes each node to its offset in `work`, and return the loop's `places`.
 
-    `locate` gives the offset of a leaf: in `constants` for a constant or placeholder, else in `work`.
+    `locate` gives the offset of a leaf: in `work` if a step computes it, else in `constants`.
     """
     function = ir.Function(module, _SIGNATURE, name)
     parameters, constants, work, table, length = function.args

@@ -1,31 +1,35 @@
 """The one way this package compiles Python with numba."""
 
-import hashlib
+import logging
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core import event
 
 from pdfunc.files import cache_directory
+from pdfunc.numerics.native import kernels_digest
 
 
-@cache
-def _cache_path() -> str:
-    """numba notices changes to a function's own file only, so key on every compiled file."""
-    digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parent.glob("*.py")):
-        source = path.read_bytes()
-        if b"numba" in source or b"@kernel" in source:
-            digest.update(source)
-    return str(cache_directory() / "numba" / digest.hexdigest()[:16])
+class _Announcer(event.Listener):
+    def on_start(self, compilation: Any) -> None:
+        if compilation.data["dispatcher"].py_func.__module__.startswith("pdfunc."):
+            logging.getLogger("pdfunc.compiling").info("compiling")
+
+    def on_end(self, compilation: Any) -> None:
+        """numba requires it."""
+
+
+event.register("numba:compile", _Announcer())
 
 
 def cached(decorator: Callable[..., Any], function: Callable[..., Any], **options: Any) -> Any:
     """Apply a numba decorator, with its machine code kept in pdfunc's cache."""
     config: Any = numba.config
-    previous, config.CACHE_DIR = config.CACHE_DIR, _cache_path()
+    previous, config.CACHE_DIR = (
+        config.CACHE_DIR,
+        str(cache_directory() / "numba" / kernels_digest()),
+    )
     try:
         return decorator(cache=True, error_model="numpy", **options)(function)
     finally:

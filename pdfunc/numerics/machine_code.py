@@ -1,6 +1,7 @@
 """Compile LLVM IR for this processor, once: the machine code is cached on disk by content."""
 
 import hashlib
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -25,25 +26,39 @@ def _target_machine() -> Any:
     return target.create_target_machine(**processor, opt=2, jit=True)
 
 
-def _compile(source: str) -> bytes:
-    module = binding.parse_assembly(source)
+def _compile(source: str, entry: str | None = None) -> bytes:
+    """With `entry`, the module is cut down to that function and what it calls."""
+    module, machine = binding.parse_assembly(source), _target_machine()
     module.triple = binding.get_process_triple()
     module.verify()
-    return bytes(_target_machine().emit_object(module))
+    if entry is not None:
+        for symbol in (*module.functions, *module.global_variables):
+            if not symbol.is_declaration and symbol.name != entry:
+                symbol.linkage = "internal"
+        passes = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(2))
+        passes.getModulePassManager().run(module, passes)
+        outside = [f.name for f in module.functions if f.is_declaration]
+        assert all(name.startswith("llvm.") for name in outside), outside
+    return bytes(machine.emit_object(module))
 
 
-@cache
-def load_module(source: str) -> Any:
-    """An engine whose `get_function_address` finds the functions of `source`."""
-    key = hashlib.sha256(f"{llvmlite.__version__} {_processor()} {source}".encode()).hexdigest()
+def load_cached(identity: str, make_source: Callable[[], str], entry: str | None = None) -> Any:
+    """An engine for the code that `identity` stands for; the source is made only if need be."""
+    key = hashlib.sha256(f"{llvmlite.__version__} {_processor()} {identity}".encode()).hexdigest()
     path = cache_directory() / "models" / f"{key}.o"
     if path.exists():
         code = path.read_bytes()
     else:
-        code = _compile(source)
+        code = _compile(make_source(), entry)
         with suppress(OSError), atomic(path) as partial:  # a full disk costs only the cache
             partial.write_bytes(code)
     engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _target_machine())
     engine.add_object_file(binding.ObjectFileRef.from_data(code))
     engine.finalize_object()
     return engine
+
+
+@cache
+def load_module(source: str) -> Any:
+    """An engine whose `get_function_address` finds the functions of `source`."""
+    return load_cached(source, lambda: source)

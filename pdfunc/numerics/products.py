@@ -5,7 +5,8 @@ Blocks at an edge repeat their last row or column, which needs no second code pa
 
 from pdfunc.arrays import Array
 from pdfunc.numerics.jit import kernel
-from pdfunc.numerics.simd import LANES, broadcast, load, multiply_add, store, store_before, total
+from pdfunc.numerics.simd import broadcast, load, multiply_add, store, store_before, total
+from pdfunc.numerics.vectors import LANES
 
 
 @kernel

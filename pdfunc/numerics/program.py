@@ -15,9 +15,11 @@ from pdfunc.numerics.codegen import emit_loop
 from pdfunc.numerics.derivatives import partial_derivatives
 from pdfunc.numerics.graph import Node
 from pdfunc.numerics.machine_code import load_module
-from pdfunc.numerics.simd import LANES, aligned_zeros, pad_columns, padded
-from pdfunc.numerics.tape import CLEAR, DENSE, LOOP, SPARSE, Step, Tape, run_each
+from pdfunc.numerics.native import Entry
+from pdfunc.numerics.tape import CLEAR, DENSE, LOOP, SPARSE, Step, Tape
+from pdfunc.numerics.vectors import LANES, aligned_zeros, pad_columns, padded
 
+_run_each = Entry("pdfunc.numerics.tape_kernels", "run_each")
 _STORED = ("linear", "concatenate")  # these live in `work`; elementwise nodes live in registers
 
 
@@ -207,5 +209,5 @@ class Program:
         if members.shape[1:] != (self.parameter_count,):
             raise ValueError(f"expected [member, {self.parameter_count}], got {members.shape}")
         out = np.empty((len(members), rows, self.size))
-        run_each(self.tape(), members, out)
+        _run_each(self.tape(), members, out)
         return out

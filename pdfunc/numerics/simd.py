@@ -6,51 +6,15 @@ The arrays given to `load` and `store` must be contiguous along their last axis.
 import operator
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from pdfunc.arrays import Array
+from pdfunc.numerics.vectors import LANES, aligned_zeros, call, pad_columns, splat  # noqa: F401
 
-LANES = 8
 _DOUBLE = ir.DoubleType()
 _VECTOR = ir.VectorType(_DOUBLE, LANES)
-
-
-def padded(size: int) -> int:
-    return -(-size // LANES) * LANES
-
-
-def aligned_zeros(*shape: int) -> Array:
-    """Zeros that start on a cache line, where vector loads are fastest."""
-    size = int(np.prod(shape))
-    buffer = np.zeros(size + LANES)
-    start = -buffer.ctypes.data % 64 // 8
-    return buffer[start : start + size].reshape(shape)
-
-
-def pad_columns(matrix: Array) -> Array:
-    result = aligned_zeros(len(matrix), padded(matrix.shape[1]))
-    result[:, : matrix.shape[1]] = matrix
-    return result
-
-
-def splat(builder: Any, scalar: Any, lanes: int) -> Any:
-    """Emit a vector with `scalar` in every lane."""
-    empty = ir.Constant(ir.VectorType(scalar.type, lanes), None)
-    first = builder.insert_element(empty, scalar, ir.IntType(32)(0))
-    return builder.shuffle_vector(
-        first, empty, ir.Constant(ir.VectorType(ir.IntType(32), lanes), None)
-    )
-
-
-def call(builder: Any, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
-    """Emit a call to an LLVM intrinsic or to a function of the C library."""
-    signature = ir.FunctionType(result, [argument.type for argument in arguments])
-    function = cgutils.get_or_insert_function(builder.module, signature, name)
-    return builder.call(function, arguments, **options)
 
 
 class _VectorType(types.Type):
@@ -155,3 +119,28 @@ def call_address(_: Any, address: Any, a: Any, b: Any, c: Any, d: Any, count: An
         builder.call(builder.inttoptr(arguments[0], function.as_pointer()), values)
 
     return types.none(types.int64, a, b, c, d, types.int64), emit
+
+
+@intrinsic
+def as_matrix(_: Any, flat: Any, rows: Any, columns: Any) -> Any:
+    """The start of a flat array as a matrix. `reshape` would call into numba's runtime."""
+    matrix = flat.copy(ndim=2, layout="C")
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        data = context.make_array(flat)(context, builder, arguments[0]).data
+        return emit_array(context, builder, matrix, data, arguments[1:])
+
+    return matrix(flat, types.intp, types.intp), emit
+
+
+def emit_array(context: Any, builder: Any, kind: Any, data: Any, shape: Any) -> Any:
+    """Emit a C-ordered numba array over memory that it does not own."""
+    array = context.make_array(kind)(context, builder)
+    size = context.get_constant(types.intp, context.get_abi_sizeof(array.data.type.pointee))
+    strides = [size]
+    for length in reversed(shape[1:]):
+        strides.insert(0, builder.mul(strides[0], length))
+    context.populate_array(
+        array, data=data, shape=shape, strides=strides, itemsize=size, meminfo=None
+    )
+    return array._getvalue()

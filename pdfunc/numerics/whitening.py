@@ -6,11 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pdfunc.arrays import Array
-from pdfunc.numerics.jit import kernel
-from pdfunc.numerics.products import add_product, row_products, scale_columns
 from pdfunc.numerics.program import Program
-from pdfunc.numerics.simd import aligned_zeros, pad_columns, padded
-from pdfunc.numerics.tape import Tape, run
+from pdfunc.numerics.tape import Tape
+from pdfunc.numerics.vectors import aligned_zeros, pad_columns, padded
 
 
 @dataclass(frozen=True)
@@ -88,16 +86,9 @@ class WhitenedTape(NamedTuple):
         )
 
 
-@kernel
-def run_whitened(system: WhitenedTape, parameters: Array, derivatives: bool) -> None:
-    """Fill rows[0] with whitened values and, if asked, rows[1:] with their derivatives."""
-    run(system.tape, parameters, derivatives)
-    rows = system.rows
-    count = len(rows) if derivatives else 1
-    scale_columns(system.tape.work, count, system.weights, np.intp(0), rows)
-    if len(system.basis):
-        row_products(rows, count, system.basis, system.projections, np.False_)
-        zero, numbers = np.intp(0), system.row_numbers[:count]
-        add_product(
-            rows, zero, rows.shape[1], system.projections, zero, system.corrections, numbers
-        )
+def __getattr__(name: str) -> object:
+    if name != "run_whitened":
+        raise AttributeError(name)
+    from pdfunc.numerics.tape_kernels import run_whitened
+
+    return run_whitened

@@ -20,6 +20,7 @@ from pdfunc.report.overview import TextTable, overview, remarks
 from pdfunc.report.samplers import sampler_section
 from pdfunc.report.scans import scan_section
 from pdfunc.report.style import RC, Plot
+from pdfunc.report.sweep import sweep_section
 from pdfunc.report.tension import tension_section
 from pdfunc.run.encoding import file_name
 from pdfunc.run.stored import StoredRun
@@ -28,6 +29,7 @@ Section = Callable[[Sequence[StoredRun]], Iterable[Plot | TextTable]]
 
 SECTIONS: dict[str, Section] = {
     "Summary": lambda runs: (table for run in runs for table in overview(run)),
+    "Sweep": sweep_section,
     "Coverage": coverage_section,
     "Bands": band_section,
     "Parameters": corner_section,

@@ -3,6 +3,7 @@
 Points within a trial are correlated, so every error here comes from the spread over trials.
 """
 
+import math
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,13 +11,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtr
 
 from pdfunc.arrays import Array, Table
 from pdfunc.ensemble import Ensemble
 from pdfunc.model.problem import Problem
 
-ONE_SIGMA = float(2 * ndtr(1) - 1)
+ONE_SIGMA = math.erf(1 / math.sqrt(2))
 HELD_OUT = slice(1, None, 2)
 """The trials that verify a calibration; the others find it."""
 _LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, ONE_SIGMA, 0.8, 0.9, 0.95, 0.99)
@@ -28,6 +28,8 @@ _SIGNIFICANT = 2.5  # standard errors: a correct method is misjudged once in 80 
 
 def expected_coverage(members: int | None, width: Any = 1.0) -> Any:
     """Of mean +- width x std for a perfect method whose band comes from so many members."""
+    from scipy.special import ndtr, stdtr
+
     if members is None:
         return 2 * ndtr(width) - 1
     return 2 * stdtr(members - 1, width / np.sqrt(1 + 1 / members)) - 1
@@ -99,6 +101,8 @@ class Outcomes:
 
     def by_level(self) -> Table:
         """Coverage of the band widened to each nominal level."""
+        from scipy.special import ndtri
+
         widths = ndtri((1 + np.array(_LEVELS)) / 2)
         coverage, error = zip(*map(self.coverage, widths), strict=True)
         expected = expected_coverage(self.members, widths)

@@ -67,7 +67,7 @@ def test_a_long_sum_survives_pickling():
 def test_other_data_and_a_new_process_compile_nothing(monkeypatch):
     Program(graph.constant(np.linspace(0.1, 0.5, 30)) ** A * B, 3).tape()
     machine_code.load_module.cache_clear()
-    monkeypatch.setattr(machine_code, "_compile", lambda source: pytest.fail("compiled again"))
+    monkeypatch.setattr(machine_code, "_compile", lambda *_: pytest.fail("compiled again"))
     x = np.linspace(2, 3, 77)
     values = Program(graph.constant(x) ** A * B, 3)(POINT[None])[0]
     np.testing.assert_allclose(values, x**0.7 * -0.4)
