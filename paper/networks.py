@@ -1,0 +1,107 @@
+"""Sec. IV: networks on single data sets."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from paper.common import DATA, TRUTH, at, curve, draw_data, draw_methods, draw_truth, goodness
+from pdfunc.arrays import Array
+from pdfunc.report.bands import draw_band
+from pdfunc.report.networks import draw_losses
+from pdfunc.report.overview import TextTable, with_error
+from pdfunc.report.style import Plot, add_legend, line_style, panels
+from pdfunc.run.stored import StoredRun
+
+_FIGURE_5 = {"without_cv": "NN without CV", "with_cv": "NN with CV, f = 0.4"}
+_FIGURE_8 = {"replicas": "DR", "network": "NN", "network_preprocessed": "NN, preprocessed"}
+_X = (0.1, 0.3, 0.5, 0.7, 0.9)
+
+
+def figure_3(run: StoredRun) -> Iterator[Plot | TextTable]:
+    yield Plot("figure3", "A network after 100000 epochs.", partial(_draw_overfit, run))
+    yield goodness(run)
+
+
+def _draw_overfit(run: StoredRun) -> Figure:
+    figure, (axes,) = panels(1)
+    arrays = run.ensemble("network").arrays
+    axes.plot(arrays["curve_x"][0], arrays["curves"][0, 0], **line_style(0))
+    return _with_data(figure, run, ["NN"])
+
+
+def _with_data(figure: Figure, run: StoredRun, names: list[str]) -> Figure:
+    draw_truth(figure.axes[0], run, "smooth1")
+    draw_data(figure.axes[0], run, "sigma1")
+    figure.axes[0].set(xlabel="x", ylabel="sigma1")
+    add_legend(figure, names, truth=TRUTH, data=DATA)
+    return figure
+
+
+def figures_4_and_5(run: StoredRun) -> Iterator[Plot | TextTable]:
+    arrays = run.ensemble("with_cv").arrays
+    first = arrays | {"loss_history": arrays["loss_history"][:1]}
+    yield Plot("figure4", "The losses of one replica.", partial(draw_losses, first))
+    yield Plot("figure5", "With and without cross validation.", partial(_draw_validation, run))
+    errors = run.table("data").query("quantity == 'sigma1'")["total_error"].to_numpy()
+    rows = []
+    for label in _FIGURE_5:
+        own = curve(run, label, "sigma1")
+        widths, misses = own["std"] / errors, (own["mean"] - own["truth"]).abs() / errors
+        epochs = np.quantile(run.ensemble(label).arrays["best_epoch"], [0.5, 0.16, 0.84])
+        rows.append(
+            [label]
+            + [f"{v.median():.2f} ({v.min():.2f} to {v.max():.2f})" for v in (widths, misses)]
+            + ["{:.0f} ({:.0f} to {:.0f})".format(*epochs)]
+        )
+    header = ["method", "width / error", "distance from truth / error", "epoch kept (68%)"]
+    yield TextTable("sigma1 at the data: median and range", header, rows)
+    yield _by_last_points(run, errors)
+
+
+def _by_last_points(run: StoredRun, errors: Array) -> TextTable:
+    """The points at the largest x have the smallest errors by far, so they steer the stopping."""
+    ensemble, x = run.ensemble("with_cv"), run.table("data")["x"]
+    assert ensemble.values is not None
+    trained = ensemble.arrays["is_training"][:, x == x.max()].sum(axis=1)
+    rows = []
+    for count in np.unique(trained):
+        chosen = trained == count
+        widths = ensemble.values[chosen, : len(errors)].std(axis=0, ddof=1) / errors
+        epoch = np.median(ensemble.arrays["best_epoch"][chosen])
+        rows.append([str(count), str(chosen.sum()), f"{epoch:.0f}", f"{np.median(widths):.2f}"])
+    header = ["points at x = 0.9 that train", "replicas", "epoch kept", "width / error"]
+    return TextTable("With cross validation: medians", header, rows)
+
+
+def _draw_validation(run: StoredRun) -> Figure:
+    figure, (axes,) = panels(1)
+    for index, label in enumerate(_FIGURE_5):
+        arrays = run.ensemble(label).arrays
+        values = arrays["curves"][:, 0]
+        band = values.mean(axis=0), values.std(axis=0, ddof=1)
+        draw_band(axes, arrays["curve_x"][0], *band, line_style(index))
+    return _with_data(figure, run, [*_FIGURE_5.values()])
+
+
+def figure_8(run: StoredRun) -> Iterator[Plot | TextTable]:
+    yield Plot("figure8", "Networks (f = 0.6) and replicas.", partial(_draw_comparison, run))
+    rows = []
+    for label in [*_FIGURE_8][1:]:
+        chosen = [at(curve(run, label, "sigma1", "comparison"), x) for x in _X]
+        rows.append(
+            [label, *(with_error(r["width_ratio"], r["width_ratio_error"]) for r in chosen)]
+        )
+    yield TextTable("Width of sigma1 over replicas'", ["method", *(f"x = {x}" for x in _X)], rows)
+
+
+def _draw_comparison(run: StoredRun) -> Figure:
+    figure, (values, ratios) = panels(2)
+    draw_data(values, run, "sigma1", markersize=2, alpha=0.5)
+    draw_methods(values, run, _FIGURE_8, "sigma1")
+    draw_methods(ratios, run, _FIGURE_8, "sigma1", ratio=True)
+    values.set_ylabel("sigma1")
+    ratios.set(ylabel="sigma1 / truth", ylim=(0.7, 1.3))
+    add_legend(figure, _FIGURE_8.values(), truth=TRUTH, data=DATA)
+    return figure
