@@ -12,7 +12,7 @@ from pdfunc.model.problem import Problem
 from pdfunc.numerics.density import Density
 from pdfunc.options import Count, Positive
 
-_TARGETS = (0.8, 0.95, 0.99, 0.998)  # the next one follows a round with divergences
+_TARGETS = (0.8, 0.95, 0.99, 0.998, 0.9995)  # the next one follows a round with divergences
 
 
 class Hmc(MarkovSampler):

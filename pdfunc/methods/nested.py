@@ -16,7 +16,7 @@ from pdfunc.methods.live_walk import LiveWalk
 from pdfunc.methods.sampler import Sampler
 from pdfunc.model.experiment import Experiment
 from pdfunc.model.parameters import Parameters
-from pdfunc.model.posterior import Mode, density_of, missed_modes
+from pdfunc.model.posterior import density_of, main_frame, missed_modes
 from pdfunc.model.problem import Problem
 from pdfunc.options import Count, Positive
 
@@ -54,9 +54,7 @@ class Nested(Sampler):
     def sample(self, experiment: Experiment, generator: np.random.Generator) -> Ensemble:
         objective = experiment.objective.compressed
         parameters = objective.parameters
-        density = density_of(
-            objective, Mode.at(objective, experiment.minima.best).frame(parameters)
-        )
+        density = density_of(objective, main_frame(objective, experiment.minima))
         walk = LiveWalk(density, parameters, self.max_steps, generator)
         with warnings.catch_warnings():
             # A plateau is integrated exactly, and the cap is reported below.

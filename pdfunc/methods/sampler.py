@@ -11,13 +11,14 @@ from pdfunc.ensemble import Ensemble
 from pdfunc.errors import InputError
 from pdfunc.methods.base import Method
 from pdfunc.model.experiment import Experiment
-from pdfunc.model.posterior import Mode, density_of, missed_modes
+from pdfunc.model.posterior import density_of, main_frame, missed_modes
 from pdfunc.model.problem import Problem
 from pdfunc.numerics.convergence import r_hat_and_ess
 from pdfunc.numerics.density import Density, Frame
 from pdfunc.options import Count
 
 LARGEST_R_HAT = 1.01
+_GRADIENTS = 4000
 Draws = Annotated[Count, Field(ge=8)]
 
 
@@ -113,7 +114,7 @@ class MarkovSampler(Sampler):
     def sample(self, experiment: Experiment, generator: np.random.Generator) -> Ensemble:
         objective = experiment.objective.compressed
         names = objective.parameters.names
-        frame = Mode.at(objective, experiment.minima.best).frame(objective.parameters)
+        frame = main_frame(objective, experiment.minima)
         density = density_of(objective, frame)
         starts = _scattered_starts(density, self.chain_count(len(names)), generator)
         if not np.isfinite([density.with_gradient(start)[0] for start in starts]).all():
@@ -124,11 +125,11 @@ class MarkovSampler(Sampler):
             chains = self.advance(density, starts, draws, rounds, generator)
             samples = density.parameters(chains.points)
             rounds.append(last := self.judge(samples, names, draws, chains))
-            if last.shortfall > 1 and draws < cap:
+            if not self.can_retune(rounds):
+                if last.shortfall <= 1 or draws == cap:
+                    break
                 draws = min(cap, int(draws * np.clip(1.3 * last.shortfall, 2, 4)))
-            elif not self.can_retune(rounds):
-                break
-            frame, starts = refitted(density.frame, chains.points)
+            frame, starts = _refitted(density, chains.points)
             density = density_of(objective, frame)
         members = samples.reshape(-1, len(names))
         problems = last.problems
@@ -167,12 +168,23 @@ def _scattered_starts(density: Density, count: int, generator: np.random.Generat
     return starts
 
 
-def refitted(frame: Frame, points: Array) -> tuple[Frame, Array]:
-    """The frame in which points[chain, draw] have unit covariance, and each chain's end in it."""
-    flat = points.reshape(-1, points.shape[-1])
-    mean, size = flat.mean(axis=0), flat.shape[1]
-    covariance = np.cov(flat, rowvar=False).reshape(size, size)
-    # The old frame counts as a few draws, so that chains that never moved leave a usable one.
-    root = np.linalg.cholesky(covariance + np.eye(size) * size / len(flat))
-    ends = np.linalg.solve(root, (points[:, -1] - mean).T).T
-    return frame._replace(shift=frame.shift + frame.axes @ mean, axes=frame.axes @ root), ends
+def _refitted(density: Density, points: Array) -> tuple[Frame, Array]:
+    """A frame fitted to points[chain, draw, coordinate], and each chain's end in it.
+
+    In it the points and their gradients have the same covariance. For a normal posterior both
+    are then 1; in a curved valley this is a compromise between its length and its narrowest part.
+    """
+    flat, frame = points.reshape(-1, density.size), density.frame
+    chosen = flat[:: -(-len(flat) // _GRADIENTS)]
+    gradients = np.nan_to_num([density.with_gradient(point)[1] for point in chosen])
+
+    def second_moment(rows: Array) -> Array:
+        # The old frame counts as a few draws, so that chains that never moved leave a usable one.
+        return (rows.T @ rows + density.size * np.eye(density.size)) / len(rows)
+
+    mean = flat.mean(axis=0)
+    root = np.linalg.cholesky(second_moment(flat - mean))
+    stiffness, directions = np.linalg.eigh(second_moment(gradients @ root))
+    axes = root @ directions / np.maximum(stiffness, 1) ** 0.25
+    ends = np.linalg.solve(axes, (points[:, -1] - mean).T).T
+    return frame._replace(shift=frame.shift + frame.axes @ mean, axes=frame.axes @ axes), ends

@@ -58,17 +58,28 @@ class Mode:
         return Frame(anchor, below, above, np.zeros(len(anchor)), np.linalg.inv(root))
 
 
+def _weighed(objective: Objective, minima: Minima) -> tuple[list[Mode], Array]:
+    """Each minimum's mode, and its rough share of the posterior."""
+    is_finite = np.isfinite(minima.chi2)
+    modes = [Mode.at(objective, point) for point in minima.parameters[is_finite]]
+    log_masses = np.array([mode.log_volume for mode in modes]) - minima.chi2[is_finite] / 2
+    return modes, np.exp(log_masses - np.logaddexp.reduce(log_masses))
+
+
+def main_frame(objective: Objective, minima: Minima) -> Frame:
+    """Around the best fit, unless a wider minimum holds far more of the posterior."""
+    modes, shares = _weighed(objective, minima)
+    return modes[np.argmax(shares > shares.max() / 10)].frame(objective.parameters)
+
+
 def missed_modes(objective: Objective, minima: Minima, samples: Array) -> list[str]:
     """Name the minima that matter and that no sample lies in. Mirror images count too.
 
     One matters if it holds 1% of the posterior, or would add 10% to a parameter's variance.
     """
-    is_finite = np.isfinite(minima.chi2)
-    modes = [Mode.at(objective, point) for point in minima.parameters[is_finite]]
-    if len(modes) < 2:
+    if len(minima.chi2) < 2:
         return []
-    log_masses = np.array([mode.log_volume for mode in modes]) - minima.chi2[is_finite] / 2
-    shares = np.exp(log_masses - np.logaddexp.reduce(log_masses))
+    modes, shares = _weighed(objective, minima)
     mean, std = samples.mean(axis=0), samples.std(axis=0)
     missed = []
     for number, (mode, share) in enumerate(zip(modes, shares, strict=True)):
