@@ -121,7 +121,8 @@ class Store(StoredRun):
         for old in (self.path / "figures", self.path / "report.html"):
             if old.exists():
                 (self.path / folder).mkdir(parents=True, exist_ok=True)
-                old.replace(self.path / folder / old.name)
+                places = (self.path / folder / f"{'later-' * n}{old.name}" for n in count())
+                old.replace(next(place for place in places if not place.exists()))
 
     def update_manifest(self, **changes: Any) -> None:
         """A change to None removes the entry."""

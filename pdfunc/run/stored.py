@@ -3,10 +3,11 @@
 import json
 import os
 import shlex
+import stat
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -177,10 +178,8 @@ def _reading(path: Path) -> Iterator[None]:
 
 def _require_self_contained(run: Path) -> None:
     """Reading or writing through a link would reach files that are not the run's."""
-    root = run.resolve()
     for folder, folders, files in os.walk(run):
         for path in (Path(folder, name) for name in folders + files):
-            if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(root):
-                raise InputError(f"{path} is a link that leads out of the run; remove it")
-            if path.is_fifo() or path.is_char_device() or path.is_block_device():
-                raise InputError(f"{path} is not a plain file; remove it")
+            with suppress(FileNotFoundError, PermissionError):  # its writer may be at work
+                if stat.S_IFMT(path.lstat().st_mode) not in (stat.S_IFREG, stat.S_IFDIR):
+                    raise InputError(f"{path} is a link or not a plain file; remove it")

@@ -34,7 +34,7 @@ def check_study(config: Config, problem: Problem, trials: int) -> None:
         limits.require_memory(24 * problem.starts * parameters, "it", "use fewer")
     for label, method in config.methods.items():
         members = method.members_counted() or 0
-        size = 24 * members * parameters + 16 * min(members, BLOCK) * points * method.resamples
+        size = 24 * members * parameters + 8 * min(members, BLOCK) * points * method.resamples
         with under("methods", label):
             limits.require_memory(size, "it", "use fewer members or points")
     if trials:

@@ -94,7 +94,7 @@ def test_links_that_lead_outside_are_refused(run, cli, tmp_path, name):
     (run / name).symlink_to(outside)
     for command in commands(run):
         result = cli(*command)
-        assert (result.exit_code, "leads out of the run" in result.stderr) == (2, True)
+        assert (result.exit_code, "is a link" in result.stderr) == (2, True)
     assert not list(outside.iterdir())
 
 
