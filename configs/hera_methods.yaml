@@ -51,4 +51,4 @@ methods:
   replicas_cv: {method: replicas, replicas: 1000, partition_fraction: 0.6}
   hmc: {}
   nested: {live_points: 500}
-  network: {replicas: 100, partition_fraction: 0.6, preprocessing: true}
+  network: {}
