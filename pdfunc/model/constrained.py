@@ -17,6 +17,7 @@ from pdfunc.numerics.whitening import WhitenedTape
 
 _PRECISION = 0.1  # of the added measurement, in linear standard deviations of the quantity
 _TOLERANCE = 1e-6
+_NUDGE = 1e-2  # in standard deviations
 
 
 class Fits(NamedTuple):
@@ -64,15 +65,17 @@ def pin_each(experiment: Experiment, quantities: Sequence[Node]) -> Iterator[Pin
             yield _Held(best[node.payload], width, short, system, lowest, node.payload, valley)
             continue
         row = objective.program.size + others.index(node)
+        nudge = np.zeros(len(best))
         with np.errstate(all="ignore"):
             width = float(np.linalg.norm(steps @ at_best[1:, row]))
             if not 0 < width < np.inf:  # such as c^2 or sqrt(c) at c = 0
                 changes = program(np.vstack([best + steps, best - steps]))[:, row] - at_best[0, row]
                 width = float(np.linalg.norm(changes[np.isfinite(changes)])) or 1.0
+                nudge = _NUDGE * steps.sum(axis=0)
         weights = extended.weights.copy()
         weights[0, row] = 1 / (_PRECISION * width)
         weighted = extended._replace(weights=weights)
-        yield _Measured(at_best[0, row], width, experiment, program, weighted, row)
+        yield _Measured(at_best[0, row], width, experiment, program, weighted, row, nudge)
 
 
 def _rough_steps(objective: Objective, best: Array) -> Array:
@@ -134,6 +137,8 @@ class _Measured:
     program: Program
     system: WhitenedTape
     row: int
+    nudge: Array
+    """Moves the starts off a best fit at which the quantity has no slope to follow."""
 
     def fit(self, aims: Array, starts: Array) -> Fits:
         objective = self.experiment.objective
@@ -141,6 +146,7 @@ class _Measured:
         targets[:, : len(objective.target)] = objective.target
         targets[:, self.row] = (self.centre / self.width + aims) / _PRECISION
         bounds = objective.parameters.lower, objective.parameters.upper
+        starts = starts + self.nudge
         fits = solve(self.system, targets, starts, *bounds, tolerance=_TOLERANCE, damping=0)
         offsets = (self.program(fits.parameters)[:, self.row] - self.centre) / self.width
         rises = objective.chi2(fits.parameters) - self.experiment.minima.chi2[0]

@@ -170,3 +170,18 @@ def test_sensitivities_are_the_slopes_of_each_set_along_the_profile(fit):
 )
 def test_what_cannot_be_scanned_is_refused(refusal, scanned, words):
     assert words in refusal({"methods": HESSIAN, "scans": {"profiles": [scanned]}})
+
+
+def test_a_quantity_with_no_slope_at_the_best_fit(fit, tmp_path):
+    config = constant(tmp_path, HESSIAN, dataset="A", value=0, error=2)
+    scans = {"profiles": ["square"], "delta_chi2": [1]}
+    row = fit(config | {"derived": {"square": "m^2"}, "scans": scans}).table("intervals").iloc[0]
+    assert (row["lower"], row["upper"]) == pytest.approx((0, 4), abs=1e-3)
+
+
+def test_a_model_that_ends_before_the_level_is_reached(fit, tmp_path):
+    config = constant(tmp_path, HESSIAN, dataset="A", value=1, error=1, parameter={"start": 2})
+    config["model"]["observables"]["y"] = "sqrt(m)"
+    row = fit(config | {"scans": {"delta_chi2": [4]}}).table("intervals").iloc[0]
+    assert (row["lower"], row["upper"]) == pytest.approx((0, 9), abs=1e-3)
+    assert "lower end" in row["problems"]
