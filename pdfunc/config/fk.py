@@ -56,6 +56,11 @@ def _read(path: Path, data: Data, settings: Mapping[str, float], store: TableSto
     _check_settings(path.name, table, settings)
     bins = _matching_bins(path.name, table, data)
     x, values, partons = table["x"], table["values"][bins], table["partons"]
+    axes = range(2, values.ndim)
+    is_used = sum(np.moveaxis(values, axis, 0).reshape(len(x), -1).any(axis=1) for axis in axes) > 0
+    for axis in axes:
+        values = values.compress(is_used, axis)
+    x = x[is_used]
     if len(partons) == 1:
         weights = np.einsum("bci,cp->bpi", values / x, partons[0])
     else:

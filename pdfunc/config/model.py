@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, Field, StrictBool, model_validator
 
 from pdfunc import limits
 from pdfunc.errors import InputError, suggest, under
@@ -53,7 +53,7 @@ class ParameterConfig(Options):
     range: Bounds | None = None
     start: Number | None = None
     truth: Number | None = None
-    fixed: bool | Number = False
+    fixed: StrictBool | Number = False
     """A value, or true to hold the parameter at `start`, or else at `truth`."""
     prior: Prior | None = None
 
@@ -77,19 +77,12 @@ class ParameterConfig(Options):
         return None if self.fixed is False else self.fixed
 
 
-def _keep_numbers_apart_from_booleans(given: Any) -> Any:
-    """`fixed: 1` is the value 1, and not true."""
-    if isinstance(given, dict) and type(given.get("fixed")) is int:
-        return given | {"fixed": float(given["fixed"])}
-    return given
-
-
 class ModelConfig(Options):
     pdfs: Annotated[dict[str, Formula], VALID_NAMES] = {}
     observables: dict[str, Formula] = {}
     """Without any, each PDF is observed directly."""
     parameters: Annotated[
-        dict[str, Annotated[ParameterConfig, BeforeValidator(_keep_numbers_apart_from_booleans)]],
+        dict[str, ParameterConfig],
         VALID_NAMES,
         Field(max_length=limits.PARAMETERS),
     ]

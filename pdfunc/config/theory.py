@@ -22,12 +22,10 @@ from pdfunc.model.data import Data
 from pdfunc.model.evolution import GRID, LOWEST_Q2, Z_MASS, Evolution, Scheme
 from pdfunc.model.flavours import FLAVOURS, flavour_names, partons_from
 from pdfunc.model.qcd import Positivity, Process, QcdTheory
-from pdfunc.numerics.splines import SplineGrid
 from pdfunc.options import Count, InputPath, Interval, Options, Positive, choose
 
 _LOOPS = {"LO": 1, "NLO": 2, "NNLO": 3}
 _LIGHT = ("xg", "xuv", "xdv", "xubar", "xdbar")
-_STRETCH = 5.0
 
 
 def _is_flavour(name: str) -> str:
@@ -69,8 +67,8 @@ class TheoryConfig(Options):
     mc: Annotated[Positive, Field(gt=1)] = 1.43
     mb: Annotated[Positive, Field(le=100)] = 4.5
     sin2_theta_w: Annotated[Positive, Field(lt=1)] = 0.23127
-    x_min: Annotated[Positive, Field(ge=GRID.lowest, le=0.1)] = 1e-5
-    nodes: Annotated[Count, Field(ge=20, le=100)] = 30
+    nodes: Annotated[Count, Field(ge=20, le=200)] | None = None
+    """Of the built-in DIS in x. By default, as many as the data's range needs."""
     fk_tables: dict[str, AnyFk] = {}
     """Data set -> its table. The other sets use the built-in DIS."""
     positivity: PositivityConfig | None = None
@@ -139,6 +137,7 @@ class TheoryConfig(Options):
                     raise InputError(f"no data set of this name passes the cuts; {known}")
                 processes.append(entry.process(data, rows, settings, store))
         if len(rows := np.flatnonzero(~np.isin(data.datasets, list(self.fk_tables)))):
-            grid = SplineGrid(self.x_min, self.nodes, _STRETCH)
-            processes += dis_processes(data, rows, self.scheme, grid, self.sin2_theta_w, store)
+            processes += dis_processes(
+                data, rows, self.scheme, self.nodes, self.sin2_theta_w, store
+            )
         return processes

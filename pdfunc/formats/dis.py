@@ -8,28 +8,32 @@ from pdfunc.arrays import Array
 from pdfunc.errors import InputError, suggest
 from pdfunc.formats.table_store import TableStore
 from pdfunc.model.data import Data
-from pdfunc.model.evolution import HIGHEST_Q2, Scheme
+from pdfunc.model.evolution import GRID, HIGHEST_Q2, Scheme
 from pdfunc.model.flavours import PARTONS
 from pdfunc.model.qcd import PartonTable, Process
 from pdfunc.numerics.splines import SplineGrid
 
 CROSS_SECTIONS = ("sigma_nc_ep", "sigma_nc_em", "sigma_cc_ep", "sigma_cc_em")
 OBSERVABLES = (*CROSS_SECTIONS, "F2p", "F2d", "F2d_over_F2p")
+_HIGHEST_X = 0.95
+_SPACING = 0.55
 _ISOSPIN = [PARTONS.index(name.translate(str.maketrans("ud", "du"))) for name in PARTONS]
 
 
 def dis_processes(
-    data: Data, rows: Array, scheme: Scheme, grid: SplineGrid, sin2: float, store: TableStore
+    data: Data, rows: Array, scheme: Scheme, nodes: int | None, sin2: float, store: TableStore
 ) -> list[Process]:
     """The deuteron is the mean of a free proton and a free neutron."""
     data = data.select(rows)
     is_cross_section = np.isin(data.observables, CROSS_SECTIONS)
+    points = _checked_points(data, is_cross_section, scheme)
+    grid = _grid(points[:, 0], nodes)
     request = {
         "scheme": asdict(scheme),
         "grid": asdict(grid),
         "sin2_theta_w": sin2,
         "observables": np.where(is_cross_section, data.observables, "F2p").tolist(),
-        "points": _checked_points(data, is_cross_section, scheme, grid).tolist(),
+        "points": points.tolist(),
     }
     with np.load(store.get("dis", request)) as file:
         proton = file["weights"]
@@ -41,7 +45,14 @@ def dis_processes(
     return [process for process in (plain, ratios) if len(process.rows)]
 
 
-def _checked_points(data: Data, needs_y: Array, scheme: Scheme, grid: SplineGrid) -> Array:
+def _grid(x: Array, nodes: int | None) -> SplineGrid:
+    """Structure functions fall as a high power of 1 - x, so large x needs closer nodes."""
+    lowest = min(1e-5, float(x.min()))
+    stretch = float(np.clip(np.ceil(0.3 / (1 - x.max()) ** 2), 5, 30))
+    return SplineGrid(lowest, nodes or round((stretch - np.log(lowest)) / _SPACING), stretch)
+
+
+def _checked_points(data: Data, needs_y: Array, scheme: Scheme) -> Array:
     """[point, (x, Q2, y)]"""
     for name, dataset in dict(zip(data.observables.tolist(), data.datasets, strict=True)).items():
         if name not in OBSERVABLES:
@@ -51,10 +62,10 @@ def _checked_points(data: Data, needs_y: Array, scheme: Scheme, grid: SplineGrid
             )
     x, scale, y = (data.kinematics.get(n, np.full(len(data), np.nan)) for n in ("x", "Q2", "y"))
     y = np.where(needs_y, y, 0.0)
-    for name, values, low, high, cure in (
-        ("x", x, grid.lowest, np.nextafter(1, 0), "cut the point, or lower theory.x_min"),
-        ("Q2", scale, scheme.lowest, HIGHEST_Q2, "cut the point with data.cuts"),
-        ("y", y, 0, 1, "correct or cut the point"),
+    for name, values, low, high in (
+        ("x", x, GRID.lowest, _HIGHEST_X),
+        ("Q2", scale, scheme.lowest, HIGHEST_Q2),
+        ("y", y, 0, 1),
     ):
         for point in np.flatnonzero(~((values >= low) & (values <= high)))[:1]:
             where = f"data set {data.datasets[point]}"
@@ -62,6 +73,6 @@ def _checked_points(data: Data, needs_y: Array, scheme: Scheme, grid: SplineGrid
                 raise InputError(f"{where} needs a column {name} for {data.observables[point]}")
             raise InputError(
                 f"{where} has a point at {name} = {values[point]:g}, off the grid of the theory "
-                f"({low:g} to {high:g}); {cure}"
+                f"({low:g} to {high:g}); correct it, or cut it with data.cuts"
             )
     return np.column_stack([x, scale, y])

@@ -28,7 +28,7 @@ def lose_the_extra(monkeypatch, tmp_path):
 def test_leading_order_is_the_parton_model(tmp_path):
     """Two separate tables, of DIS and of evolution, must agree; the rows come in mixed order."""
     names = ["F2d_over_F2p", "F2p", "sigma_cc_ep", "F2d", "sigma_cc_em"]
-    x, y = np.array([2e-4, 0.03, 0.3, 0.65]), 0.4
+    x, y = np.array([2e-6, 0.03, 0.3, 0.8]), 0.4
     columns = {"x": x.repeat(5), "observable": names * 4, "Q2": 30, "y": y, "value": 1, "error": 1}
     config = small_config(tmp_path, data={"sets": [write_table(tmp_path / "t.csv", **columns)]})
     theory, form = problem_of(config).model.theory, true_form()
@@ -95,7 +95,7 @@ def test_death_of_hoppet_is_a_refusal():
 @pytest.mark.parametrize(
     ("columns", "message"),
     [
-        ({"x": 1e-6}, "x = 1e-06, off the grid"),
+        ({"x": 1e-8}, "x = 1e-08, off the grid"),
         ({"x": 1.0}, "x = 1, off the grid"),
         ({"Q2": 0.5}, "Q2 = 0.5, off the grid"),
         ({"Q2": 1e12}, "Q2 = 1e+12, off the grid"),
