@@ -1,3 +1,4 @@
+import logging
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ from pdfunc.cli import main
 from pdfunc.config import examples
 from pdfunc.config.schema import Config, with_defaults
 from pdfunc.config.source import Source
+from pdfunc.studies.progress import Progress
 from tests.processes import ENVIRONMENT, PDFUNC
 
 QUICK = ("--set", "methods=[hessian, replicas]")
@@ -33,6 +35,18 @@ def test_commands_import_only_what_they_use(tmp_path):
     assert not for_help & {*heavy, "numba", "numpy"}
     assert not imported_by("init", "toy", folder=tmp_path) & {*heavy, "numba", "numpy"}
     assert not imported_by("fit", "toy.yaml", *QUICK, folder=tmp_path) & heavy
+    with_code_cached = imported_by("fit", "toy.yaml", *QUICK, folder=tmp_path)
+    assert not with_code_cached & {"numba", "scipy.special"}
+
+
+def test_compiling_is_explained_once(capsys):
+    progress = Progress(shown=True)
+    with progress.explaining_waits():
+        logging.getLogger("pdfunc.compiling").info("a kernel")
+        assert not capsys.readouterr().err  # the input may yet be refused
+        with progress.bar("fit"):
+            logging.getLogger("pdfunc.compiling").info("another")
+    assert capsys.readouterr().err.count("Compiling") == 1
 
 
 def test_the_last_line_is_the_run_and_progress_goes_elsewhere(cli):

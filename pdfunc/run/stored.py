@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT_VERSION = 1
-_TEXT_COLUMNS = ("method", "quantity", "dataset", "parameter", "source", "reference")
+_NAME_COLUMNS = ("method", "quantity", "dataset", "parameter", "source", "reference", "rival")
+_TEXT_COLUMNS = (*_NAME_COLUMNS, "limited_by", "problems")
 _POINT = {"method", "quantity", "dataset", "point", "x", "Q2"}
 _COLUMNS = {
     "parameters": {"method", "parameter", "mean", "std"},
@@ -145,6 +146,7 @@ class StoredRun:
             path.open("rb") as stream,
             np.lib.npyio.NpzFile(stream, allow_pickle=False) as file,
         ):
+            assert file.zip is not None
             limits.require_memory(sum(each.file_size for each in file.zip.infolist()), "reading it")
             return {key[len(prefix) :]: file[key] for key in file if key.startswith(prefix)}
 

@@ -1,10 +1,12 @@
 """A unit of work, and the plain form that its result takes on the wire and on disk."""
 
+import sys
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeAlias
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from pdfunc.arrays import Array
 
@@ -32,5 +34,11 @@ Scheduler: TypeAlias = str | Any
 
 def on_one_thread(compute: Callable[[], Result]) -> Result:
     """Threaded BLAS would tie the last digits to the number of cores."""
-    with threadpool_limits(1):
+    with _thread_pools(len(sys.modules)).limit(limits=1):
         return compute()
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(_modules_imported: int) -> ThreadpoolController:
+    """Finding the libraries is slow, and only an import brings a new one."""
+    return ThreadpoolController()

@@ -1,19 +1,17 @@
 """What the user sees on standard error while a run is under way."""
 
+import logging
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
-
-from numba.core import event
 
 from pdfunc.errors import printable
 
 _LOG_SECONDS = 30
 
 
-class Progress(event.Listener):
+class Progress:
     """A bar on a terminal, a line now and then in a log, or nothing if it is not `shown`."""
 
     def __init__(self, shown: bool) -> None:
@@ -24,13 +22,23 @@ class Progress(event.Listener):
         if self._shown:
             print(printable(message), file=sys.stderr, flush=True)
 
-    def explaining_waits(self) -> Any:
-        return event.install_listener("numba:compile", self)
+    @contextmanager
+    def explaining_waits(self) -> Iterator[None]:
+        logger = logging.getLogger("pdfunc.compiling")
+        level = logger.level
+        logger.setLevel(logging.INFO)
+        logger.addFilter(self._note_compiling)
+        try:
+            yield
+        finally:
+            logger.removeFilter(self._note_compiling)
+            logger.setLevel(level)
 
-    def on_start(self, compilation: Any) -> None:
-        module = str(compilation.data["dispatcher"].py_func.__module__)
-        self._has_compiled |= module.startswith("pdfunc.")
+    def _note_compiling(self, _record: logging.LogRecord) -> bool:
+        """One sentence stands for all these records, so none is passed on."""
+        self._has_compiled = True
         self._explain()
+        return False
 
     def _explain(self) -> None:
         """A log waits until the input is accepted, so that a refusal is its only line."""
@@ -38,9 +46,6 @@ class Progress(event.Listener):
         if is_due and not self._has_explained:
             self._has_explained = True
             self.say("Compiling the solvers for this machine. Later runs start at once.")
-
-    def on_end(self, compilation: Any) -> None:
-        """numba requires it."""
 
     @contextmanager
     def bar(self, title: str) -> Iterator[Callable[[float], None]]:
