@@ -13,6 +13,7 @@ from pdfunc.model.breakdown import CONSTRAINTS, Breakdown, orthonormal_basis
 from pdfunc.model.curvature import curvature
 from pdfunc.model.experiment import Experiment
 from pdfunc.model.profile import profiles
+from pdfunc.numerics.chi2_distribution import p_value
 from pdfunc.studies.outputs import Outcome
 
 TOTAL = "(total)"
@@ -40,8 +41,6 @@ def tension_tables(
 
 def _goodness(breakdown: Breakdown, outcomes: Mapping[str, Outcome]) -> dict[str, list[Table]]:
     """At each method's central prediction. A term's degrees of freedom are 1 less its leverage."""
-    from scipy.special import chdtrc
-
     experiment, data = breakdown.experiment, breakdown.experiment.problem.data
     basis, _ = orthonormal_basis(breakdown.design(experiment.minima.best))
     leverages = np.square(basis).sum(axis=1)[: len(data) + len(data.sources)]
@@ -69,7 +68,10 @@ def _goodness(breakdown: Breakdown, outcomes: Mapping[str, Outcome]) -> dict[str
                     "points": points.astype(int),
                     "chi2": chi2,
                     "degrees_of_freedom": freedom,
-                    "p_value": np.where(freedom > _NO_FREEDOM, chdtrc(freedom, chi2), np.nan),
+                    "p_value": [
+                        p_value(value, count) if count > _NO_FREEDOM else np.nan
+                        for value, count in zip(chi2.tolist(), freedom.tolist(), strict=True)
+                    ],
                     "mean_pull": by_part(pulls) / points,
                     "rms_pull": np.sqrt(by_part(np.square(pulls)) / points),
                 }
