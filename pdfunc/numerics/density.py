@@ -17,8 +17,10 @@ from pdfunc.arrays import Array
 from pdfunc.numerics import graph
 from pdfunc.numerics.jit import cached, kernel
 from pdfunc.numerics.program import Program
-from pdfunc.numerics.simd import LANES, broadcast, load, multiply_add, pad_columns, store, total
-from pdfunc.numerics.whitening import WhitenedTape, Whitener, run_whitened
+from pdfunc.numerics.simd import broadcast, load, multiply_add, store, total
+from pdfunc.numerics.tape_kernels import run_whitened
+from pdfunc.numerics.vectors import LANES, pad_columns
+from pdfunc.numerics.whitening import WhitenedTape, Whitener
 
 _BLOCK_WORDS = 512
 _RECOVERABLE = 1  # nutpie counts a positive status as a divergence, and carries on
