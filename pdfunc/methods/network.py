@@ -11,6 +11,7 @@ from pydantic import Field, PrivateAttr
 from pdfunc.arrays import Array
 from pdfunc.ensemble import Ensemble
 from pdfunc.errors import InputError, suggest
+from pdfunc.limits import require_memory
 from pdfunc.methods.base import Method
 from pdfunc.methods.networks import results
 from pdfunc.methods.networks.members import Members
@@ -65,6 +66,10 @@ class Network(Method):
         super().check(problem)
         training_points(self.partition_fraction, len(problem.data))
         wiring = self.wiring(problem)
+        per_member = self._weights + len(problem.data) + 4 * len(problem.model.quantities.x)
+        in_training = _GROUP * (6 * self._weights + 3 * len(problem.data) * sum(self.layers))
+        size = 24 * self.replicas * per_member + 4 * in_training
+        require_memory(size, "these networks", "use fewer replicas or smaller layers")
         if self._preprocesses(problem.model):
             self._check_preprocessing(wiring)
         elif sum_rules(problem.model):
@@ -127,8 +132,13 @@ class Network(Method):
         raise InputError(f"{obstacle}; {cure}", ("fit",))
 
     @property
+    def _weights(self) -> int:
+        """Roughly: the inputs and outputs depend on the problem."""
+        return Architecture((1, *self.layers, 2)).size
+
+    @property
     def is_fused(self) -> bool:
-        is_small = Architecture((1, *self.layers, 1)).size <= _LARGEST_FUSED
+        is_small = self._weights <= _LARGEST_FUSED
         return is_small and (self.trainer, self.device, self.activation) == ("auto", "cpu", "tanh")
 
     def make_trainer(self, job: Job) -> Callable[[Batch], Trained]:
@@ -143,8 +153,7 @@ class Network(Method):
 
     def seconds(self, problem: Problem) -> float:
         points, sources = len(problem.data), len(problem.data.sources)
-        weights = Architecture((1, *self.layers, 2)).size
-        products = points * (2 * weights + 4 * sources)
+        products = points * (2 * self._weights + 4 * sources)
         return self.replicas * self.epochs * (products + 4000) * (2e-11 if self.is_fused else 2e-10)
 
     def parts(self, problem: Problem) -> int:
@@ -152,10 +161,8 @@ class Network(Method):
 
     def _part_size(self, problem: Problem) -> int:
         """torch gains from large batches, so only memory limits those."""
-        cells = 2 * self.epochs + len(problem.data) * (
-            20 if self.is_fused else sum(self.layers) + 20
-        )
-        size = _PART_CELLS / cells
+        per_point = 20 + (0 if self.is_fused else sum(self.layers))
+        size = _PART_CELLS / (2 * self.epochs + 4 * self._weights + per_point * len(problem.data))
         if self.is_fused:
             size = min(size, self.replicas * _PART_SECONDS / self.seconds(problem))
         return _GROUP * max(1, int(size / _GROUP))

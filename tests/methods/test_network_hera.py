@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+
+from pdfunc.errors import InputError
+from pdfunc.methods.network import Network
+from pdfunc.model.flavours import FLAVOURS, combination
+from pdfunc.numerics.quadrature import gauss_legendre
+from pdfunc.studies.application import Application
+from tests.support import CONFIGS, experiment_of
+
+
+@pytest.fixture(scope="module")
+def hera():
+    return experiment_of(CONFIGS / "hera.yaml")[1]
+
+
+@pytest.fixture(scope="module")
+def trained(hera):
+    method = Network(method="network", replicas=16)
+    return method, *Application.of(method, hera).run()
+
+
+@pytest.fixture(scope="module")
+def ranges(trained):
+    table, found = trained[1].tables["preprocessing"], {}
+    columns = (table[key] for key in ("quantity", "exponent", "low", "high"))
+    for name, exponent, *ends in zip(*columns, strict=True):
+        found.setdefault(str(name), {})[str(exponent)] = ends
+    return found
+
+
+def test_defaults_converge(hera, trained):
+    _, ensemble, band = trained
+    assert not ensemble.problems
+    assert np.isfinite(band).all()
+    assert hera.data_chi2(band.mean) < 1399 + 20  # as good as the parametric form
+
+
+def test_sum_rules_hold_for_every_member(hera, trained):
+    """By Gauss-Legendre in ln x, which is not the rule that normalised them."""
+    method, ensemble, _ = trained
+    edges = np.r_[-500, -200, -100, -60, np.linspace(-40, -1, 80), -np.geomspace(0.7, 1e-8, 40)]
+    log_x, weights = (each.ravel() for each in gauss_legendre(edges, 12))
+    x = np.exp(log_x)
+    rules = [(FLAVOURS["xuv"], 0, 2), (FLAVOURS["xdv"], 0, 1)]
+    for partons, power, total in [*rules, (FLAVOURS["xSigma"] + FLAVOURS["xg"], 1, 1)]:
+        values = method.evaluate(
+            ensemble, hera.problem.model, lambda form, p=partons: combination(form, p, x)
+        )
+        assert np.abs(values @ (weights * x**power) - total).max() < 1e-6
+
+
+def test_the_kernel_follows_torch(hera, ranges):
+    options = {"method": "network", "replicas": 4, "epochs": 20, "preprocessing": ranges}
+    fused, reference = (
+        Application.of(Network(**options, trainer=trainer), hera).run()[0].arrays["loss_history"]
+        for trainer in ("auto", "torch")
+    )
+    np.testing.assert_allclose(fused, reference, rtol=2e-3)
+
+
+def test_positivity_lifts_the_gluon(hera, trained, ranges):
+    _, positive = experiment_of(CONFIGS / "hera.yaml", {"theory.positivity": {}})
+    method = Network(method="network", replicas=16, preprocessing=ranges)
+    ensemble, _ = Application.of(method, positive).run()
+    theory = positive.problem.model.theory
+    rule = theory.positivity
+    free, held = (
+        method.evaluate(each, hera.problem.model, lambda f: theory.pdf(f, "xg", rule.x, rule.scale))
+        for each in (trained[1], ensemble)
+    )
+    assert not ensemble.problems
+    assert free.min() < -30 * rule.tolerance
+    assert held.min() > -5 * rule.tolerance
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"preprocessing": False}, "diverge"),
+        ({"fit": "observables"}, "needs PDFs"),
+        ({"activation": "relu"}, "kinks"),
+    ],
+)
+def test_what_breaks_the_sum_rules_is_refused(hera, options, words):
+    with pytest.raises(InputError, match=words):
+        Network(method="network", **options).check(hera.problem)
+
+
+def test_valence_must_be_integrable(hera, ranges):
+    steep = {"alpha": [-0.2, 0.5], "beta": [3, 4]}
+    Network(method="network", preprocessing=ranges | {"xg": steep}).check(hera.problem)
+    with pytest.raises(InputError, match=r"alpha >= 0\.1"):
+        Network(method="network", preprocessing=ranges | {"xdv": steep}).check(hera.problem)
