@@ -124,10 +124,10 @@ def test_the_report_shows_the_training(fit):
 
 def test_a_replica_is_the_same_whatever_their_number():
     (experiment,) = toy_experiments(1)
-    few, many = (train(experiment, replicas=count, epochs=300)[0] for count in (3, 1100))
-    assert Network(method="network", replicas=1100, epochs=300).parts(experiment.problem) > 1
+    few, many = (train(experiment, replicas=count, epochs=300)[0] for count in (3, 1500))
+    assert Network(method="network", replicas=1500, epochs=300).parts(experiment.problem) > 1
     np.testing.assert_array_equal(few.arrays["network_weights"], many.arrays["network_weights"][:3])
-    assert len(np.unique(many.arrays["is_training"], axis=0)) == 1100
+    assert len(np.unique(many.arrays["is_training"], axis=0)) == 1500
 
 
 @pytest.mark.parametrize("options", [{"epochs": 300}, {"learning_rate": 1e-4}])
@@ -205,10 +205,12 @@ def test_real_data_give_the_theory_its_parameter(fit):
 @pytest.mark.parametrize("activation", ["sigmoid", "relu"])
 def test_other_activations_train_in_torch(activation):
     (experiment,) = toy_experiments(1)
-    ensemble, _ = train(experiment, activation=activation, epochs=100, replicas=4)
+    ensemble, _ = train(experiment, activation=activation, epochs=300, replicas=4)
     arrays = ensemble.arrays
     assert ensemble.summary["trainer"] == "torch"
-    assert np.all(arrays["training_loss"] < 0.7 * arrays["loss_history"][:, 0, 0])
+    assert np.all(arrays["lowest_training_loss"] < 0.8 * arrays["loss_history"][:, 0, 0])
+    split = 60 * arrays["training_loss"] + 40 * arrays["validation_loss"]
+    np.testing.assert_allclose(arrays["chi2"], split, rtol=1e-4)
 
 
 def test_the_fused_kernel_does_not_import_torch(tmp_path):

@@ -4,6 +4,8 @@ import pytest
 from pdfunc.errors import InputError
 from pdfunc.methods.network import Network
 from pdfunc.model.flavours import FLAVOURS, combination
+from pdfunc.numerics.network_kernel import FusedTrainer
+from pdfunc.numerics.network_torch import TorchTrainer
 from pdfunc.numerics.quadrature import gauss_legendre
 from pdfunc.studies.application import Application
 from tests.support import CONFIGS, experiment_of
@@ -50,13 +52,16 @@ def test_sum_rules_hold_for_every_member(hera, trained):
         assert np.abs(values @ (weights * x**power) - total).max() < 1e-6
 
 
-def test_the_kernel_follows_torch(hera, ranges):
-    options = {"method": "network", "replicas": 4, "epochs": 20, "preprocessing": ranges}
-    fused, reference = (
-        Application.of(Network(**options, trainer=trainer), hera).run()[0].arrays["loss_history"]
-        for trainer in ("auto", "torch")
-    )
-    np.testing.assert_allclose(fused, reference, rtol=2e-3)
+def test_the_kernel_follows_torch(hera, trained):
+    table = trained[1].tables["preprocessing"]
+    ranges = np.column_stack([table["low"], table["high"]])[-10:].reshape(5, 2, 2)
+    training = Network(method="network", epochs=20).training(hera)
+    job = training.job(ranges)
+    batch = training.batch(job, ranges, range(4))
+    # A flat output's bias has no gradient once it is normalised, and Adam would step on rounding.
+    batch.weights[:] += 0.02 * np.random.default_rng(0).standard_normal(batch.weights.shape)
+    fused, reference = FusedTrainer(job)(batch), TorchTrainer(job, "cpu")(batch)
+    np.testing.assert_allclose(fused.losses, reference.losses, rtol=1e-3)
 
 
 def test_positivity_lifts_the_gluon(hera, trained, ranges):
