@@ -190,7 +190,7 @@ def measure():
     cases = [
         ("1-10-10-2, 50 points", plain, 3),
         ("1-10-10-2, 10 points", toy(10), 1),
-        ("1-10-10-2, 500 points", toy(500, replicas=48), 1),
+        ("1-10-10-2, 500 points", toy(500, replicas=32), 1),
         ("1-25-20-2, 50 points", toy(50, layers=[25, 20]), 1),
         ("Preprocessed, 50 points", toy(50, TOY_RANGES), 1),
     ]
@@ -198,7 +198,7 @@ def measure():
         train = in_jax(case, toy_theory(case, single), toy_arrays(case))
         yield case.compare(name, peer, train, target)
     yield plain.compare(cases[0][0], "torch, batched", in_torch(plain), 5)
-    hera = Case(experiment_of(CONFIGS / "hera.yaml")[1], HERA_RANGES, replicas=64)
+    hera = Case(experiment_of(CONFIGS / "hera.yaml")[1], HERA_RANGES, replicas=48)
     train = in_jax(hera, hera_theory(hera), hera.per_replica())
     yield hera.compare("HERA, 2-10-10-5, sum rules", peer, train, repeats=1)
     yield "Costs are for one replica. Preprocessing ranges are given, so no pilot fits are timed."

@@ -14,11 +14,11 @@ from pdfunc.errors import InputError, suggest
 from pdfunc.limits import require_memory
 from pdfunc.methods.base import Method
 from pdfunc.methods.networks import results
+from pdfunc.methods.networks.form import exponent_floors, leaves, network_form, output, sum_rules
 from pdfunc.methods.networks.members import Members
 from pdfunc.methods.networks.preprocessing import ExponentRanges, Rounds, iterate_ranges
 from pdfunc.methods.networks.scales import Curves, inseparable
 from pdfunc.methods.networks.training import Training
-from pdfunc.methods.networks.form import exponent_floors, leaves, network_form, output, sum_rules
 from pdfunc.methods.networks.wiring import Wiring
 from pdfunc.methods.resampling import training_points
 from pdfunc.model.experiment import Experiment

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from llvmlite import binding, ir
 
-from pdfunc.numerics.simd import call, splat
+from pdfunc.numerics.vectors import call, splat
 
 _HAS_AVX512 = binding.get_host_cpu_features().get("avx512f", False)
 LANES = 16 if _HAS_AVX512 else 8

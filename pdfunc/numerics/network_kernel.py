@@ -14,7 +14,7 @@ from pdfunc.numerics.lane_graph import Buffers, Dense, Layout, Map, Sparse
 from pdfunc.numerics.lanes import FLOAT, INTEGER, LANES, VECTOR, Emitter, Matrix
 from pdfunc.numerics.machine_code import load_module
 from pdfunc.numerics.perceptron import ADAM_DECAYS, ADAM_EPSILON, Architecture, Batch, Job, Trained
-from pdfunc.numerics.simd import aligned_zeros
+from pdfunc.numerics.vectors import aligned_zeros
 
 _CHUNK = 10  # nodes that go through all layers together, and so stay in the first cache
 _SMALLEST = 1e-25  # smaller numbers become 0: arithmetic on denormals is slow

@@ -69,7 +69,9 @@ def line(tmp_path):
 def test_a_linear_network_is_the_parametric_replica_with_the_same_noise(fit, line, trainer):
     """Correlations, a parameter of the theory and its prior, member by member."""
     network = {"layers": [], "partition_fraction": 1, "trainer": trainer, "epochs": 800}
-    run = fit(line | {"methods": {"replicas": {"replicas": 20}, "network": network | {"replicas": 20}}})
+    run = fit(
+        line | {"methods": {"replicas": {"replicas": 20}, "network": network | {"replicas": 20}}}
+    )
     members, networks = run.ensemble("replicas").parameters, run.ensemble("network")
     expected = run.problem.model.evaluate(members)
     assert np.isnan(networks.values[:, -1]).all()  # a network has no b

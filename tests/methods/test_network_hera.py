@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from pdfunc.config.theory import PositivityConfig
 from pdfunc.errors import InputError
 from pdfunc.methods.network import Network
 from pdfunc.model.flavours import FLAVOURS, combination
@@ -65,13 +68,13 @@ def test_the_kernel_follows_torch(hera, trained):
 
 
 def test_positivity_lifts_the_gluon(hera, trained, ranges):
-    _, positive = experiment_of(CONFIGS / "hera.yaml", {"theory.positivity": {}})
+    rule, model = PositivityConfig().build(), hera.problem.model
+    theory = replace(model.theory, positivity=rule)
+    positive = replace(hera, problem=replace(hera.problem, model=replace(model, theory=theory)))
     method = Network(method="network", replicas=16, preprocessing=ranges)
     ensemble, _ = Application.of(method, positive).run()
-    theory = positive.problem.model.theory
-    rule = theory.positivity
     free, held = (
-        method.evaluate(each, hera.problem.model, lambda f: theory.pdf(f, "xg", rule.x, rule.scale))
+        method.evaluate(each, model, lambda f: theory.pdf(f, "xg", rule.x, rule.scale))
         for each in (trained[1], ensemble)
     )
     assert not ensemble.problems

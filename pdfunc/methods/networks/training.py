@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from pdfunc.arrays import Array
+from pdfunc.methods.networks.form import Leaf, leaves
 from pdfunc.methods.networks.members import Features, Members, preprocessing_factors
 from pdfunc.methods.networks.scales import Curves, extra_values, rough_curves
-from pdfunc.methods.networks.form import Leaf, leaves
 from pdfunc.methods.networks.wiring import Wiring
 from pdfunc.methods.resampling import for_replicas, replica_noise, training_masks
 from pdfunc.model.experiment import Experiment
