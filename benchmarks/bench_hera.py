@@ -22,16 +22,16 @@ SAME_CHI2 = 0.01
 STEP = 1e-30  # an imaginary step gives derivatives to machine precision
 
 
-def herapdf(parameters, x):
+def herapdf(parameters, x, xp=np, loggamma=loggamma):
     """[..., 5 * node]: xg, xuv, xdv, xubar and xDbar, with Euler's beta for the sum rules."""
     bg, cg, agp, bgp, buv, cuv, euv, bdv, cdv, cubar, dubar, adbar, bdbar, cdbar = parameters
     log_x, log_rest = np.log(x), np.log1p(-x)
 
     def shape(b, c):
-        return np.exp(b * log_x + c * log_rest)
+        return xp.exp(b * log_x + c * log_rest)
 
     def area(b, c):
-        return np.exp(loggamma(b + 1) + loggamma(c + 1) - loggamma(b + c + 2))
+        return xp.exp(loggamma(b + 1) + loggamma(c + 1) - loggamma(b + c + 2))
 
     auv = 2 / (area(buv - 1, cuv) + euv * area(buv + 1, cuv))
     adv = 1 / area(bdv - 1, cdv)
@@ -45,7 +45,7 @@ def herapdf(parameters, x):
         0.6 * adbar * shape(bdbar, cubar) * (1 + dubar * x),
         adbar * shape(bdbar, cdbar),
     ]
-    return np.concatenate(pdfs, axis=-1)
+    return xp.concatenate(pdfs, axis=-1)
 
 
 class SciPyLoop:

@@ -1,6 +1,6 @@
 # The HERAPDF2.0 form, fitted at NLO to the combined HERA I+II data.
 # Data: H1 and ZEUS, Eur. Phys. J. C75 (2015) 580, from the nnpdf-data package.
-# Needs: pip install 'pdfunc[qcd]'. Quarks are massless here: see docs/qcd.md.
+# Needs the qcd extra. Quarks are massless here: see docs/qcd.md.
 name: hera
 theory: {order: NLO, Q2_0: 1.9, alpha_s: 0.118, mc: 1.43, mb: 4.5}
 model:

@@ -2,7 +2,7 @@
 # Data: H1 and ZEUS, Eur. Phys. J. C75 (2015) 580, from the nnpdf-data package.
 # BCDMS: Phys. Lett. B223 (1989) 485 and B237 (1990) 592. NMC: Nucl. Phys. B487 (1997) 3.
 # SLAC: Whitlow et al., Phys. Lett. B282 (1992) 475.
-# Needs: pip install 'pdfunc[qcd]'. Quarks are massless here: see docs/qcd.md.
+# Needs the qcd extra. Quarks are massless here: see docs/qcd.md.
 name: hera_fixed_target
 theory: {order: NLO, Q2_0: 1.9, alpha_s: 0.118, mc: 1.43, mb: 4.5}
 model:  # xg and xuv differ from hera.yaml, whose forms end on a bound with these data

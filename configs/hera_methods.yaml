@@ -1,6 +1,6 @@
 # Every method on the HERA data, side by side.
 # Data: H1 and ZEUS, Eur. Phys. J. C75 (2015) 580, from the nnpdf-data package.
-# Needs: pip install 'pdfunc[qcd]'. Quarks are massless here: see docs/qcd.md.
+# Needs the qcd extra. Quarks are massless here: see docs/qcd.md.
 name: hera_methods
 theory: {order: NLO, Q2_0: 1.9, alpha_s: 0.118, mc: 1.43, mb: 4.5}
 model:

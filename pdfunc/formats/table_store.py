@@ -52,7 +52,7 @@ def _is_whole(path: Path) -> bool:
 def _make(kind: str, request: dict[str, Any], path: Path) -> Path:
     package = _MAKERS[kind][0]
     if find_spec(package) is None:
-        raise InputError(f"this needs {package}; install it with: pip install 'pdfunc[qcd]'")
+        raise InputError(f'this needs {package}; run `pip install ".[qcd]"` in a clone of pdfunc')
     child = subprocess.run(
         [sys.executable, "-P", "-m", __name__, kind, path],
         input=json.dumps(request),

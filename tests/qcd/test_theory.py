@@ -74,7 +74,7 @@ def test_run_needs_neither_hoppet_nor_the_cache(fit, tmp_path, lose_the_extra):
 def test_changed_settings_never_use_a_stored_table(fit, tmp_path, lose_the_extra, change):
     run = fit(small_config(tmp_path))
     lose_the_extra()
-    with pytest.raises(InputError, match=r"pip install 'pdfunc\[qcd\]'"):
+    with pytest.raises(InputError, match=r"pip install .*\[qcd\]"):
         fit(run.path / "config.yaml", overrides=change)
 
 
