@@ -11,7 +11,7 @@ from pdfunc.numerics.constrained_walk import DRAWS_PER_STEP, walk
 from pdfunc.numerics.density import Density
 
 _ACCEPTANCE = 0.35
-_TRAVEL = 5.0  # a new point then remembers the one it came from by about exp(-5)
+_TRAVEL = 3.0  # a new point then remembers the one it came from by about exp(-3)
 _MEMORY = 30  # walks over which the tuning averages
 _FEWEST_STEPS = 30
 
@@ -35,7 +35,7 @@ class LiveWalk(InternalSampler):
         self.scale = 1 / math.sqrt(density.size)
         self.travel_per_step = 0.1 / density.size
         self.unmixed = 0
-        """How many walks `max_steps` cut to less than a fifth of the travel wanted."""
+        """How many walks `max_steps` cut to a travel below 1."""
 
     def _new_from_template(self, template_kwargs: Any) -> "LiveWalk":
         return self

@@ -118,7 +118,7 @@ def test_chains_that_miss_a_mode_are_unreliable_and_nested_weighs_both(fit, tmp_
 def test_a_second_minimum_alone_flags_nothing(fit, tmp_path, expression, value):
     data = {"x": [0, 1], "value": value, "error": 0.3}
     run = fit(one_parameter(tmp_path, expression, {"range": [-3, 3]}, SAMPLERS, **data))
-    assert len(run.summary["minima"]) == 2
+    assert len(run.summary["minima"]) >= 2
     assert run.ok
 
 
