@@ -32,12 +32,22 @@ class Experiment:
         data = problem.data
         # A measured zero would start with no relative error at all.
         reference = np.where(data.values == 0, np.abs(data.values).mean() or 1, data.values)
-        experiment = cls._searched(problem, streams, reference)
         if problem.scale_errors_by == "data" or not data.depends_on_prediction:
-            return experiment
-        for _ in range(3):  # the settled covariance may favour another minimum
+            return cls._searched(problem, streams, reference, problem.starts)
+        # A short search gives a first t0. The full one then has the right covariance, and is
+        # followed by shorter ones only if it finds a better minimum.
+        experiment = cls._searched(problem, streams, reference, -(-problem.starts // 16))
+        for starts in (problem.starts, 1, 1, 1):
             reference, point, is_stable = _iterate_t0(experiment)
-            experiment = cls._searched(problem, streams, reference, point)
+            known = point, *experiment.minima.parameters[1:]
+            experiment = cls._searched(
+                problem,
+                streams,
+                reference,
+                starts,
+                *known,
+                hits=experiment.minima.hits if starts == 1 else None,
+            )
             gain = experiment.objective.chi2(point) - experiment.minima.chi2[0]
             if is_stable and gain < 1e-3:
                 return experiment
@@ -45,11 +55,17 @@ class Experiment:
 
     @classmethod
     def _searched(
-        cls, problem: Problem, streams: Streams, reference: Array, *known: Array
+        cls,
+        problem: Problem,
+        streams: Streams,
+        reference: Array,
+        starts: int,
+        *known: Array,
+        hits: Array | None = None,
     ) -> "Experiment":
         covariance = problem.data.covariance(reference)
         objective = Objective.gaussian(problem, covariance)
-        minima = search(objective, streams.generator("starts"), problem.starts, *known)
+        minima = search(objective, streams.generator("starts"), starts, *known, known_hits=hits)
         return cls(problem, streams, reference, covariance, objective, minima)
 
     def with_objective(self, objective: Objective, *known: Array) -> "Experiment":

@@ -130,7 +130,7 @@ def _disguise(text: str, keywords: tuple[str, ...]) -> tuple[str, dict[str, floa
     """Python source with each name and number replaced by a safe one, so `lambda` is a name."""
     words: list[str] = []
     leaves: dict[str, float | str] = {}
-    for token in _TOKEN.finditer(text.replace("\N{MINUS SIGN}", "-")):
+    for token in _TOKEN.finditer(re.sub("[\N{MINUS SIGN}\N{EN DASH}]", "-", text)):
         word = token.group()
         if token.lastgroup == "other":
             raise InputError(f"'{word}' is not allowed in '{text}'; {_ALLOWED}")

@@ -10,6 +10,7 @@ from pdfunc.model.objective import Objective
 from pdfunc.numerics.least_squares import Solutions
 
 _MOST_KEPT = 8
+_ROUGHLY = {"tolerance": 1e-4, "max_evaluations": 300}
 _RUGGED, _GOOD_CHI2, _MORE_STARTS = 3, 50.0, 3
 _EQUAL_CHI2 = 1e-5
 _SAME_RESIDUAL = 1e-2
@@ -49,28 +50,27 @@ class Minima:
 
 
 def search(
-    objective: Objective, generator: np.random.Generator, count: int, *known: Array
+    objective: Objective,
+    generator: np.random.Generator,
+    count: int,
+    *known: Array,
+    known_hits: Array | None = None,
 ) -> Minima:
     """Minimise from the first guess, from `count` - 1 random points, and from `known` ones.
 
     Where those find several good minima, a better one may have a small basin: more are tried.
     """
-    parameters = objective.parameters
-    guess = parameters.first_guess()
-    starts = np.vstack([guess, parameters.random_starts(generator, count - 1), *known])
-    explore = partial(objective.minimise, tolerance=1e-4, max_evaluations=300)
-    rough = explore(starts)
-    leaders, hits = _group(objective, rough.parameters, rough.chi2, np.ones(len(starts), int))
-    levels = np.unique(rough.chi2[leaders].round(1))
-    if count > 1 and (levels < levels[0] + _GOOD_CHI2).sum() >= _RUGGED:
-        more = explore(parameters.random_starts(generator, _MORE_STARTS * count))
-        rough = Solutions(*map(np.concatenate, zip(rough, more, strict=True)))
-        leaders, hits = _group(
-            objective, rough.parameters, rough.chi2, np.ones_like(rough.evaluations)
-        )
-    # The fit from the first guess is always finished, since it settles ties.
-    candidates = rough.parameters[[0, *leaders]]
-    fine = objective.minimise(candidates, max_evaluations=5000)
+    guess = objective.parameters.first_guess()
+    near = objective.minimise(np.vstack([guess, *known]), **_ROUGHLY)
+    found, hits = near.parameters[:0], np.zeros(0, int)
+    if count > 1:
+        likeness = objective.for_exploring(near.parameters[near.chi2.argmin()])
+        found, hits = _explore(likeness, generator, count)
+    # The fit from the first guess comes first, since it settles ties.
+    fine = objective.minimise(np.vstack([near.parameters, found]), max_evaluations=5000)
+    # With `known_hits`, an earlier search has counted the first guess already.
+    earlier = np.eye(len(near.chi2), dtype=int)[0] if known_hits is None else np.r_[0, known_hits]
+    hits = np.r_[earlier, hits]
     # With errors near the last digit of the data, rounding shows in chi2.
     resolution = _EQUAL_CHI2 + 2e-15 * float(np.linalg.norm(objective.target))
     with np.errstate(invalid="ignore"):
@@ -78,12 +78,29 @@ def search(
     distance = np.abs(fine.parameters - guess) / (np.abs(fine.parameters) + np.abs(guess) + 1e-300)
     preference = np.r_[0, distance[1:].sum(axis=1)] + len(guess) * ~fine.converged
     rank = np.where(is_tied, preference - 3 * len(guess), fine.chi2)
-    order, hits = _group(objective, fine.parameters, rank, np.r_[0, hits], fine.chi2)
+    order, hits = _group(objective, fine.parameters, rank, hits, fine.chi2)
     residuals = objective.residuals(fine.parameters[order])
     with np.errstate(invalid="ignore"):
         is_alike = np.abs(residuals[:, None] - residuals).max(axis=2) < _SAME_RESIDUAL + resolution
     is_mirror = np.tril(is_alike, -1).any(axis=1)
     return Minima(fine.parameters[order], fine.chi2[order], fine.converged[order], hits, is_mirror)
+
+
+def _explore(
+    objective: Objective, generator: np.random.Generator, count: int
+) -> tuple[Array, Array]:
+    """Where random starts end, and how many end there."""
+    draw = partial(objective.parameters.random_starts, generator)
+    rough = objective.minimise(draw(count - 1), **_ROUGHLY)
+    leaders, hits = _group(objective, rough.parameters, rough.chi2, np.ones_like(rough.evaluations))
+    levels = np.unique(rough.chi2[leaders].round(1))
+    if (levels < levels[0] + _GOOD_CHI2).sum() >= _RUGGED:
+        more = objective.minimise(draw(_MORE_STARTS * count), **_ROUGHLY)
+        rough = Solutions(*map(np.concatenate, zip(rough, more, strict=True)))
+        leaders, hits = _group(
+            objective, rough.parameters, rough.chi2, np.ones_like(rough.evaluations)
+        )
+    return rough.parameters[leaders], hits
 
 
 def _group(

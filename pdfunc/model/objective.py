@@ -15,6 +15,7 @@ from pdfunc.numerics.program import Program
 from pdfunc.numerics.whitening import WhitenedTape, Whitener
 
 _FITS_WORTH_COMPRESSING = 4
+_COSTLY_SYSTEMATICS = 50_000  # points x sources
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,19 @@ class Objective:
         bounds = self.parameters.lower, self.parameters.upper
         solutions = solve(fitted.tape(), targets, starts, *bounds, noise=noise, **options)
         return solutions._replace(chi2=solutions.chi2 + outside)
+
+    def for_exploring(self, point: Array) -> "Objective":
+        """A cheap likeness, for finding where the minima lie.
+
+        Where the systematics are most of the cost, their shifts are held at those of `point`.
+        """
+        whitener = self.whitener
+        if self.linear_map or whitener.basis.size < _COSTLY_SYSTEMATICS:
+            return self
+        shifts = whitener.fitted_shifts(self.observed - self.program(point[None])[0])
+        if not np.isfinite(shifts).all():
+            return self
+        return replace(self, whitener=Whitener.of(whitener.errors), observed=self.observed - shifts)
 
     @cached_property
     def compressed(self) -> "Objective":

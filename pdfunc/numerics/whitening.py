@@ -49,6 +49,12 @@ class Whitener:
         """The inverse of `whiten`: unit normal noise becomes noise with this covariance."""
         return self._along_modes(noise, self.stretch) * self.errors
 
+    def fitted_shifts(self, residuals: Array) -> Array:
+        """The part of `residuals` that the correlated errors best account for."""
+        return (
+            residuals - self._along_modes(residuals / self.errors, self.stretch**-2) * self.errors
+        )
+
     def _along_modes(self, values: Array, factors: Array) -> Array:
         if not len(factors):
             return values
