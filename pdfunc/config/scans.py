@@ -54,7 +54,7 @@ class Scanned(Options):
             raise InputError(f"no such data set; {hint}", ("dataset",))
         if self.point not in range(len(rows)):
             raise InputError(f"{self.dataset} has the points 0 to {len(rows) - 1}", ("point",))
-        return graph.take(problem.model.predictions, rows[[self.point]])
+        return graph.take(problem.model.predictions, rows[self.point :][:1])
 
     def _named(self, problem: Problem, name: str) -> Node:
         model = problem.model

@@ -87,8 +87,8 @@ def draw_parts(found: list[Panel], column: str, label: str) -> Figure:
     for axes, panel in zip(all_axes, found, strict=True):
         axes.axhline(0, color="0.5", linewidth=0.5)
         for name, rows in panel.rows.groupby("dataset", sort=False):
-            style = styles.get(name, _OTHER_STYLE) | {"marker": "o" if len(rows) == 1 else ""}
-            axes.plot(rows["position"], rows[column], **style)
+            style, marker = styles.get(name, _OTHER_STYLE), "o" if len(rows) == 1 else ""
+            axes.plot(rows["position"], rows[column], marker=marker, **style)
         panel.label(axes, label)
     extra = {"total": _TOTAL_STYLE} if column == "delta_chi2" else {}
     extra |= {"others": _OTHER_STYLE} if len(sizes) > len(named) else {}

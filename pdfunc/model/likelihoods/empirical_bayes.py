@@ -111,7 +111,7 @@ class _Linearised:
             covariance = np.linalg.inv(total[:, 1:, 1:])
             step = np.hstack([np.ones((len(scales), 1)), -np.matvec(covariance, total[:, 1:, 0])])
             chi2 = np.vecdot(np.matvec(self.products, step[:, None]), step[:, None])
-            determined = np.tensordot(covariance, self.products[:, 1:, 1:], [(1, 2), (1, 2)])
+            determined = np.tensordot(covariance, self.products[:, 1:, 1:], ((1, 2), (1, 2)))
             freedom = np.maximum(self.counts - determined / scales**2, _NO_FREEDOM)
             previous, scales = scales, np.sqrt(np.maximum(chi2 / freedom, 1))
             if not np.abs(scales / previous - 1).max() > _CONVERGED:
