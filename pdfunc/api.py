@@ -124,7 +124,9 @@ def pages(*paths: PathLike) -> list[Path]:
     runs = list({Path(path).resolve(): StoredRun.open(path) for path in paths}.values())
     for run in runs:
         run.require_finished()
-    from pdfunc.report.page import write_report
+    from pdfunc.methods import libraries
+
+    write_report = libraries.load("pdfunc.report.page").write_report
 
     written = []
     for run in runs:

@@ -10,7 +10,7 @@ from pdfunc import limits
 from pdfunc.errors import InputError, Stopped, whole_number
 from pdfunc.run.signals import children_deaf_to_ctrl_c
 from pdfunc.run.tasks import Executor, Results, Scheduler, Task, on_one_thread
-from pdfunc.run.worker import Parcel, run_task, start_local_worker
+from pdfunc.run.worker import parcel_file, run_task, start_local_worker
 
 _WORKER_START_SECONDS = 1.5
 _POOLS = 3  # a worker that dies this often will die again
@@ -66,16 +66,17 @@ def _run_in_pool(tasks: Sequence[Task], workers: int) -> Results:
     import loky
 
     tasks = sorted(tasks, key=lambda task: -task.seconds)
-    pool = loky.ProcessPoolExecutor(
-        min(workers, len(tasks)),
-        initializer=start_local_worker,
-        initargs=(Parcel.of(tasks), os.getpid()),
-        env=_ONE_THREAD,
-    )
-    try:
-        with children_deaf_to_ctrl_c():
-            futures = {pool.submit(run_task, index): task for index, task in enumerate(tasks)}
-        for future in as_completed(futures):
-            yield futures.pop(future), future.result()
-    finally:
-        pool.shutdown(kill_workers=True)
+    with parcel_file(tasks) as parcel:
+        pool = loky.ProcessPoolExecutor(
+            min(workers, len(tasks)),
+            initializer=start_local_worker,
+            initargs=(parcel, os.getpid()),
+            env=_ONE_THREAD,
+        )
+        try:
+            with children_deaf_to_ctrl_c():
+                futures = {pool.submit(run_task, index): task for index, task in enumerate(tasks)}
+            for future in as_completed(futures):
+                yield futures.pop(future), future.result()
+        finally:
+            pool.shutdown(kill_workers=True)

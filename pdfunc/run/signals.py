@@ -1,6 +1,7 @@
 """Ctrl-C, SIGTERM and a closed terminal all stop a run in the same way."""
 
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -26,6 +27,14 @@ def interruptible() -> Iterator[Callable[[], None]]:
     defaults = (signal.SIG_DFL, signal.default_int_handler)
     taken = [each for each in _STOPPING if is_main and signal.getsignal(each) in defaults]
     previous = {each: signal.signal(each, _interrupt) for each in taken}
+    report = sys.unraisablehook
+
+    def report_others(lost: Any) -> None:
+        if lost.exc_type is not KeyboardInterrupt:  # raised in a C callback; `check` repeats it
+            report(lost)
+
+    if taken:
+        sys.unraisablehook = report_others
 
     def check() -> None:
         if _received.is_set():
@@ -40,12 +49,16 @@ def interruptible() -> Iterator[Callable[[], None]]:
         for each, handler in previous.items():
             signal.signal(each, handler)
         if taken:
+            sys.unraisablehook = report
             _received.clear()
 
 
 @contextmanager
 def children_deaf_to_ctrl_c() -> Iterator[None]:
     """Processes started inside inherit a blocked SIGINT, and leave it to their parent."""
+    from multiprocessing import resource_tracker
+
+    resource_tracker.ensure_running()  # starting it later would lift the block
     previous = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
         yield

@@ -2,13 +2,16 @@
 
 import os
 import pickle
+import tempfile
 import threading
 import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib import metadata
+from pathlib import Path
 
 from pdfunc.errors import Stopped
 from pdfunc.run.tasks import Result, Task, on_one_thread
@@ -47,13 +50,23 @@ def run_task(index: int, parcel: Parcel | None = None) -> Result:
         return on_one_thread(_opened(parcel or _own_parcel[0])[index])
 
 
-def start_local_worker(parcel: Parcel, parent: int) -> None:
-    _own_parcel.append(parcel)
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+@contextmanager
+def parcel_file(tasks: Sequence[Task]) -> Iterator[Path]:
+    """Through their pipes, a large parcel would make local workers start one after another."""
+    with tempfile.NamedTemporaryFile(prefix="pdfunc-tasks-") as file:
+        pickle.dump(Parcel.of(tasks), file)
+        file.flush()
+        yield Path(file.name)
 
 
-def _end_with(parent: int) -> None:
+def start_local_worker(parcel: Path, parent: int) -> None:
+    threading.Thread(target=_end_with, args=(parent, parcel), daemon=True).start()
+    _own_parcel.append(pickle.loads(parcel.read_bytes()))
+
+
+def _end_with(parent: int, parcel: Path) -> None:
     """A parent that is killed outright cannot stop its workers."""
     while os.getppid() == parent:
         time.sleep(0.2)
+    parcel.unlink(missing_ok=True)
     os._exit(1)

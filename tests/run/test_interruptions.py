@@ -84,6 +84,13 @@ def test_workers_that_keep_dying_stop_the_run():
         list(execute(tasks))
 
 
+def test_workers_leave_ctrl_c_to_their_parent():
+    blocked = partial(signal.pthread_sigmask, signal.SIG_BLOCK, ())
+    with open_executor(2, None, print) as execute:
+        masks = [mask for _, mask in execute([Task(name, 1.0, blocked) for name in "ab"])]
+    assert masks == [{signal.SIGINT}] * 2
+
+
 def test_a_disk_that_takes_no_more_stops_the_run_cleanly(tmp_path, undisturbed):
     with under_way(tmp_path, workers=1) as (process, run):
         resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (1000, 1000))
