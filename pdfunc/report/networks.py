@@ -24,6 +24,7 @@ _COLUMNS = {
     "training_loss": "training",
     "validation_loss": "validation",
     "replica_chi2_per_point": "all points",
+    "kept_untrained": "share kept untrained",
 }
 
 

@@ -142,6 +142,7 @@ def test_poor_generalisation_is_a_result(fit):
     run = fit(toy(partition_fraction=0.1, fit="observables"))
     assert run.ok
     assert run.summary["methods"]["network"]["validation_loss"] > 4
+    assert run.summary["methods"]["network"]["kept_untrained"] > 0.1
 
 
 def test_without_validation_the_network_overfits():
@@ -159,22 +160,25 @@ def test_without_early_stopping_the_split_stays():
 
 
 def test_effective_exponents_follow_equation_31_in_any_units():
+    """Of a member beside two typical ones, whose norm and other power are divided out."""
     x = np.linspace(0.1, 0.9, 9)
-    q = x**0.5 * (1 - x) ** 2.5
-    expected = np.column_stack([np.log(q) / np.log(x), np.log(q) / np.log(1 - x)])
-    np.testing.assert_allclose(effective_exponents(x, 1e3 * q[None])[0], expected)
+    typical = x**0.5 * (1 - x) ** 2.5
+    q = typical * (1 + x)
+    found = effective_exponents(x, 1e3 * np.array([typical, typical, q]))
+    np.testing.assert_allclose(found[0], np.tile([0.5, 2.5], (9, 1)))
+    np.testing.assert_allclose(found[2, :, 0], np.log(q / (1 - x) ** 2.5) / np.log(x))
+    np.testing.assert_allclose(found[2, :, 1], np.log(q / x**0.5) / np.log(1 - x))
 
 
 @pytest.mark.parametrize("unit", [1, 1e3])
-def test_preprocessing_ranges_settle_near_the_true_effective_exponents(unit):
+def test_preprocessing_ranges_settle_near_the_true_exponents(unit):
     (experiment,) = toy_experiments(1, unit)
     ensemble, _ = train(experiment, preprocessing=True)
     assert not ensemble.problems
     table = ensemble.tables["preprocessing"]
     low, high = table["low"][-4:], table["high"][-4:]
-    true = np.array([[0.5, 2.5], [0.1, 3.0]])
-    true = (true + true[:, ::-1] * np.log(0.9) / np.log(0.1)).ravel()
-    assert np.all((high - low < 0.6) & (low - 0.2 < true) & (true < high + 0.2))
+    true = np.array([0.5, 2.5, 0.1, 3.0])
+    assert np.all((high - low < 0.8) & (np.abs((low + high) / 2 - true) < 0.2))
     drawn = ensemble.arrays["exponents"].reshape(-1, 4)
     assert np.all((low <= drawn) & (drawn <= high))
     assert np.all(np.ptp(drawn, axis=0) > (high - low) / 2)

@@ -11,8 +11,8 @@ from pdfunc.options import Interval, Options
 
 ROUNDS = 8
 _FIRST_REACH = np.array([0.5, 1.0])  # of alpha and beta, either side of a rough fit
-_NARROW = 0.2  # moves are measured in widths of the range, or of this if the range is narrower
-_MEAN_MOVE, _LARGEST_MOVE = 0.15, 0.5  # above a pilot's own sampling error
+_NARROWEST = 0.6  # a narrower range passes the pilots' own error on to every replica, unseen
+_MEAN_MOVE, _LARGEST_MOVE = 0.15, 0.5  # in widths: above a pilot's own sampling error
 
 
 class ExponentRanges(Options):
@@ -35,11 +35,14 @@ def _power_law(x: Array, values: Array) -> Array:
 def effective_exponents(x: Array, values: Array) -> Array:
     """Eq. 31 as [member, x, alpha or beta], with alpha in the sign of Eq. 30.
 
-    The equation takes the logarithm of a PDF, so it depends on the units. Here the unit is the
-    members' typical N, which is 1 for the paper's PDFs.
+    The equation is meant for x -> 0 and x -> 1, where the norm N and the other power drop out.
+    Data end sooner, so both are divided out first, at the members' typical values. Otherwise the
+    result would depend on the units, and each round would push alpha further from the truth.
     """
-    logarithms = np.log(np.abs(values) + 1e-300) - np.median(_power_law(x, values)[:, 0])
-    return logarithms[:, :, None] / np.column_stack([np.log(x), np.log1p(-x)])
+    typical = np.median(_power_law(x, values), axis=0)
+    logarithms = np.column_stack([np.log(x), np.log1p(-x)])
+    rest = np.log(np.abs(values) + 1e-300) - typical[0] - logarithms @ typical[1:]
+    return typical[1:] + rest[:, :, None] / logarithms
 
 
 def iterate_ranges(rough: Curves, fit: Callable[[Array], Curves], floors: Array) -> Rounds:
@@ -50,7 +53,8 @@ def iterate_ranges(rough: Curves, fit: Callable[[Array], Curves], floors: Array)
     """
 
     def limited(ranges: Array) -> Array:
-        return np.maximum(ranges, floors[:, :, None] + [0, _NARROW])
+        widened = ranges + np.maximum(_NARROWEST - np.diff(ranges), 0) * [-0.5, 0.5]
+        return np.maximum(widened, floors[:, :, None] + [0, _NARROWEST])
 
     centres = np.array([_power_law(*curve)[1:] for curve in rough.values()])
     rounds = [limited(np.stack([centres - _FIRST_REACH, centres + _FIRST_REACH], axis=-1))]
@@ -59,7 +63,7 @@ def iterate_ranges(rough: Curves, fit: Callable[[Array], Curves], floors: Array)
         ends = np.array([[each[:, 0, 0], each[:, -1, 1]] for each in exponents])
         low, middle, high = np.quantile(ends, [0.16, 0.5, 0.84], axis=-1)
         rounds.append(limited(np.stack([2 * low - middle, 2 * high - middle], axis=-1)))
-        moves = np.abs(rounds[-1] - rounds[-2]) / np.maximum(np.diff(rounds[-1]), _NARROW)
+        moves = np.abs(rounds[-1] - rounds[-2]) / np.diff(rounds[-1])
         if moves.mean() <= _MEAN_MOVE and moves.max() <= _LARGEST_MOVE:
             return Rounds(np.array(rounds), True)
     return Rounds(np.array(rounds), False)

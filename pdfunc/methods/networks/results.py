@@ -17,6 +17,7 @@ from pdfunc.numerics.perceptron import Batch
 _FAILED_SHARE = 0.01
 _LATE = 0.75  # the share of the epochs after which the validation loss should have settled
 _STILL_FALLING = 0.1
+_UNTRAINED_LOSS = 10
 _LOGARITHMIC_SPAN = 50
 _CURVE_POINTS = 100
 _SHARED = (
@@ -106,6 +107,7 @@ def merged(
         arrays["curves"] = np.stack([values for _, values in grid.values()], axis=1)
         problems += _undertraining(training, arrays)
         summary |= {
+            "kept_untrained": np.mean(arrays["training_loss"] > _UNTRAINED_LOSS),
             "replica_chi2_per_point": np.median(arrays["chi2"]) / len(wiring.data),
             **{n: np.median(arrays[n]) for n in ("training_loss", "validation_loss", "best_epoch")},
         }
