@@ -72,7 +72,8 @@ def _intervals(table: pd.DataFrame) -> TextTable:
         below, above = row["best"] - row["lower"], row["upper"] - row["best"]
         best = with_error(row["best"], (below + above) / 2).partition(" ±")[0]
         errors = ["" if pd.isna(each) else f"{each:+.3g}" for each in (-below, above)]
-        rows.append([row["quantity"], f"{row['delta_chi2']:g}", best, *errors, row["problems"]])
+        problems = "" if pd.isna(row["problems"]) else row["problems"]
+        rows.append([row["quantity"], f"{row['delta_chi2']:g}", best, *errors, problems])
     return TextTable("Profile intervals", ["quantity", "Δχ²", "best", "below", "above", ""], rows)
 
 

@@ -1,5 +1,6 @@
 """Whether the data sets agree: their chi2 and pulls, the remedies' findings, and the scans."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from pdfunc.report.overview import TextTable, with_error
+from pdfunc.report.overview import TextTable, read_rows, with_error
 from pdfunc.report.style import Plot, add_legend, line_style, panels
 from pdfunc.run.stored import StoredRun
 
@@ -37,8 +38,9 @@ def tension_section(runs: Sequence[StoredRun]) -> Iterator[Plot | TextTable]:
         yield _scales(run.table("scales"))
     if run.has_table("rivals"):
         yield _rivals(run.table("rivals"))
-    if run.has_table("eigendirections") and "limited_by" in (table := run.table("eigendirections")):
-        yield _limits(table[table["limited_by"] != ""])
+    rays = read_rows(run, "eigendirections") if run.has_table("eigendirections") else []
+    if limited := [ray for ray in rays if ray.get("limited_by")]:
+        yield _limits(limited)
 
 
 def _text(value: float, form: str) -> str:
@@ -92,16 +94,16 @@ def _rivals(table: pd.DataFrame) -> TextTable:
     )
 
 
-def _limits(table: pd.DataFrame) -> TextTable:
-    cells = [f"{row['tolerance']:.2f} ({row['limited_by']})" for row in table.to_dict("records")]
-    rows = [
-        [row["method"], str(row["direction"]), plus, minus]
-        for row, plus, minus in zip(
-            table.to_dict("records")[::2], cells[::2], cells[1::2], strict=False
-        )
-    ]
-    title = "Tolerances, and the data set that limits each"
-    return TextTable(title, ["method", "direction", "+", "-"], rows)
+def _limits(rays: list[dict[str, str]]) -> TextTable:
+    rows = defaultdict(list)
+    for ray in rays:
+        cell = f"{float(ray['tolerance']):.2f} ({ray['limited_by']})"
+        rows[ray["method"], ray.get("rival", ""), ray["direction"]].append(cell)
+    return TextTable(
+        "Tolerances, and the data set that limits each",
+        ["method", "direction", "+", "-"],
+        [[f"{method} {rival}".strip(), k, *pair] for (method, rival, k), pair in rows.items()],
+    )
 
 
 def draw_pulls(pulls: pd.DataFrame) -> Figure:

@@ -30,7 +30,7 @@ def test_both_sections_show_every_finding_with_names_as_text(fit, tmp_path):
     assert tables["Profile intervals"][0] == ["m", "1", "9.0", "-2.6", "+2.6", ""]
     assert not re.search(r"\bnan\b", str(tables))
     drawn = [save_figure(item, tmp_path).stem for item in items if not isinstance(item, TextTable)]
-    assert drawn == ["pulls", "shifts", "profiles", "eigenscans"]
+    assert drawn == ["pulls", "shifts", "profiles", "eigenscans", "sensitivities"]
 
 
 @pytest.mark.parametrize("example", ["two_measurements", "tension"])

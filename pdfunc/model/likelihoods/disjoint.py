@@ -161,7 +161,12 @@ class _PartialModel(Model):
 
     @cached_property
     def predictions(self) -> Node:
-        return graph.take(self.whole.predictions, self.rows)
+        whole = self.whole.predictions
+        if self.whole.linear_map is None:
+            return graph.take(whole, self.rows)
+        # Rows of a table are still a table, which fits can compress.
+        tables = [table[self.rows] for table in whole.payload]
+        return graph.linear(list(zip(tables, whole.arguments, strict=True)))
 
     @cached_property
     def constraints(self) -> list[Node]:
