@@ -10,13 +10,14 @@ from matplotlib.figure import Figure
 from paper.common import bootstrap, cells, curve
 from pdfunc.arrays import Array
 from pdfunc.report.overview import TextTable
-from pdfunc.report.style import Plot, add_legend, panels
+from pdfunc.report.style import Plot, add_legend, panels, set_scale
 from pdfunc.report.sweep import PREDICTED, PREDICTION, ordered_styles
 from pdfunc.report.swept import Swept, predicted_width
 from pdfunc.run.stored import StoredRun
 
 _FRACTION, _POINTS = "methods.network.partition_fraction", "data.toy.points"
 _REFERENCE = 0.5
+_UNTRAINED = 10
 
 
 def figure_6(run: StoredRun) -> Iterator[Plot | TextTable]:
@@ -29,6 +30,14 @@ def figure_6(run: StoredRun) -> Iterator[Plot | TextTable]:
         ["largest at any x", *(f"{each:.2f}" for each in largest)],
     ]
     yield _table(fractions, rows)
+    yield _stopped_untrained(run, fractions)
+
+
+def _stopped_untrained(run: StoredRun, fractions: list[float]) -> TextTable:
+    losses = [each.ensemble("network").arrays["training_loss"] for each in run.combinations]
+    row = ["% of replicas", *(f"{100 * np.mean(each > _UNTRAINED):.1f}" for each in losses)]
+    title = f"Networks kept while their training chi2 per point is above {_UNTRAINED}"
+    return TextTable(title, ["f", *map(str, fractions)], [row])
 
 
 def figure_7(run: StoredRun) -> Iterator[Plot | TextTable]:
@@ -76,7 +85,8 @@ def _draw_widths(run: StoredRun, fractions: list[float]) -> Figure:
     for each, style in zip(run.combinations, _styles(fractions).values(), strict=True):
         rows = curve(each, "network", "sigma1")
         axes.plot(rows["x"], rows["std"], **style)
-    axes.set(xlabel="x", ylabel="standard deviation of sigma1", ylim=(0, None))
+    axes.set(xlabel="x", ylabel="standard deviation of sigma1")
+    set_scale(axes, "y", axes.lines[0].get_ydata(), span=1)
     add_legend(figure, [], **_styles(fractions))
     return figure
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from paper.common import DATA, TRUTH, at, curve, draw_data, draw_methods, draw_truth, goodness
@@ -28,61 +30,65 @@ def _draw_overfit(run: StoredRun) -> Figure:
     figure, (axes,) = panels(1)
     arrays = run.ensemble("network").arrays
     axes.plot(arrays["curve_x"][0], arrays["curves"][0, 0], **line_style(0))
-    return _with_data(figure, run, ["NN"])
-
-
-def _with_data(figure: Figure, run: StoredRun, names: list[str]) -> Figure:
-    draw_truth(figure.axes[0], run, "smooth1")
-    draw_data(figure.axes[0], run, "sigma1")
-    figure.axes[0].set(xlabel="x", ylabel="sigma1")
-    add_legend(figure, names, truth=TRUTH, data=DATA)
+    _draw_truth_and_data(axes, run)
+    add_legend(figure, ["NN"], truth=TRUTH, data=DATA)
     return figure
 
 
+def _draw_truth_and_data(axes: Axes, run: StoredRun) -> None:
+    draw_truth(axes, run, "smooth1")
+    draw_data(axes, run, "sigma1", markersize=2, alpha=0.6)
+    axes.set(xlabel="x", ylabel="sigma1", title=f"{len(_errors(run))} points")
+
+
+def _errors(run: StoredRun) -> Array:
+    return run.table("data").query("quantity == 'sigma1'")["total_error"].to_numpy()
+
+
 def figures_4_and_5(run: StoredRun) -> Iterator[Plot | TextTable]:
-    arrays = run.ensemble("with_cv").arrays
+    arrays = run.combinations[-1].ensemble("with_cv").arrays
     first = arrays | {"loss_history": arrays["loss_history"][:1]}
-    yield Plot("figure4", "The losses of one replica.", partial(draw_losses, first))
+    yield Plot("figure4", "The losses of the first replica.", partial(draw_losses, first))
     yield Plot("figure5", "With and without cross validation.", partial(_draw_validation, run))
-    errors = run.table("data").query("quantity == 'sigma1'")["total_error"].to_numpy()
     rows = []
-    for label in _FIGURE_5:
-        own = curve(run, label, "sigma1")
+    for each, label in product(run.combinations, _FIGURE_5):
+        own, errors = curve(each, label, "sigma1"), _errors(each)
         widths, misses = own["std"] / errors, (own["mean"] - own["truth"]).abs() / errors
-        epochs = np.quantile(run.ensemble(label).arrays["best_epoch"], [0.5, 0.16, 0.84])
+        epochs = np.quantile(each.ensemble(label).arrays["best_epoch"], [0.5, 0.16, 0.84])
         rows.append(
-            [label]
+            [str(len(errors)), label]
             + [f"{v.median():.2f} ({v.min():.2f} to {v.max():.2f})" for v in (widths, misses)]
             + ["{:.0f} ({:.0f} to {:.0f})".format(*epochs)]
         )
-    header = ["method", "width / error", "distance from truth / error", "epoch kept (68%)"]
+    header = ["points", "method", "width / error", "|mean - truth| / error", "epoch kept (68%)"]
     yield TextTable("sigma1 at the data: median and range", header, rows)
-    yield _by_last_points(run, errors)
+    yield _by_last_points(run.combinations[0])
 
 
-def _by_last_points(run: StoredRun, errors: Array) -> TextTable:
+def _by_last_points(run: StoredRun) -> TextTable:
     """The points at the largest x have the smallest errors by far, so they steer the stopping."""
-    ensemble, x = run.ensemble("with_cv"), run.table("data")["x"]
-    assert ensemble.values is not None
-    trained = ensemble.arrays["is_training"][:, x == x.max()].sum(axis=1)
-    rows = []
-    for count in np.unique(trained):
-        chosen = trained == count
-        widths = ensemble.values[chosen, : len(errors)].std(axis=0, ddof=1) / errors
-        epoch = np.median(ensemble.arrays["best_epoch"][chosen])
-        rows.append([str(count), str(chosen.sum()), f"{epoch:.0f}", f"{np.median(widths):.2f}"])
-    header = ["points at x = 0.9 that train", "replicas", "epoch kept", "width / error"]
-    return TextTable("With cross validation: medians", header, rows)
+    arrays, x = run.ensemble("with_cv").arrays, run.table("data")["x"]
+    trained = arrays["is_training"][:, x == x.max()].sum(axis=1)
+    rows = [
+        [str(count), str((trained == count).sum())]
+        + [f"{np.median(arrays[n][trained == count]):.3g}" for n in ("best_epoch", "training_loss")]
+        for count in np.unique(trained)
+    ]
+    header = ["points at x = 0.9 that train", "replicas", "epoch kept", "training chi2 / N there"]
+    return TextTable(f"With cross validation on {len(_errors(run))} points: medians", header, rows)
 
 
 def _draw_validation(run: StoredRun) -> Figure:
-    figure, (axes,) = panels(1)
-    for index, label in enumerate(_FIGURE_5):
-        arrays = run.ensemble(label).arrays
-        values = arrays["curves"][:, 0]
-        band = values.mean(axis=0), values.std(axis=0, ddof=1)
-        draw_band(axes, arrays["curve_x"][0], *band, line_style(index))
-    return _with_data(figure, run, [*_FIGURE_5.values()])
+    figure, all_axes = panels(len(run.combinations))
+    for axes, each in zip(all_axes, run.combinations, strict=True):
+        for index, label in enumerate(_FIGURE_5):
+            arrays = each.ensemble(label).arrays
+            values = arrays["curves"][:, 0]
+            band = values.mean(axis=0), values.std(axis=0, ddof=1)
+            draw_band(axes, arrays["curve_x"][0], *band, line_style(index))
+        _draw_truth_and_data(axes, each)
+    add_legend(figure, _FIGURE_5.values(), truth=TRUTH, data=DATA)
+    return figure
 
 
 def figure_8(run: StoredRun) -> Iterator[Plot | TextTable]:
