@@ -96,9 +96,11 @@ def _results(run: StoredRun) -> list[dict[str, Any]]:
 
 def unsplit_width(rows: pd.DataFrame, label: str, column: str) -> tuple[float, str]:
     """What `predicted_width` multiplies for the method whose fraction varies along `rows`, and
-    where it comes from: the reference if that has no split, or else the largest fraction."""
+    where it comes from: the reference if that has no split, or else the method itself, at
+    f = 1 or where its training and validation sets are most alike in size."""
     plain = rows[rows["is_reference"] & (rows["fraction"] == 1) & (rows["method"] != label)]
     if len(plain) and np.isfinite(width := plain[column].iloc[0]):
         return width, plain["method"].iloc[0]
-    top = rows[rows["method"] == label].sort_values("fraction").iloc[-1]
-    return top[column] / predicted_width(top["fraction"]), f"f = {top['fraction']:g}"
+    own = rows[rows["method"] == label].set_index("fraction")[column]
+    fraction = min(own.index, key=lambda each: (each < 1, abs(each - 0.5)))
+    return own[[fraction]].iloc[0] / predicted_width(fraction), f"f = {fraction:g}"

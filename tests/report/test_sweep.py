@@ -10,7 +10,10 @@ from pdfunc.report.swept import predicted_coverage, predicted_width
 FRACTION = "methods.cv.partition_fraction"
 SPLIT = {
     "data": {"toy": {"points": 100}},
-    "methods": {"hessian": {}, "cv": {"method": "replicas", "replicas": 200}},
+    "methods": {
+        "hessian": {},
+        "cv": {"method": "replicas", "replicas": 1000, "early_stopping": False},
+    },
     "sweep": {FRACTION: [0.8, 0.4, 0.6]},
 }
 
@@ -45,6 +48,7 @@ def test_a_fit_sweep_draws_widths_beside_the_prediction(fit):
     axes = plots[f"sweep-{FRACTION}"].draw().axes[0]
     (fractions, plain), (_, split) = measured(axes, 0), measured(axes, 1)
     assert list(fractions) == [0.4, 0.6, 0.8]
+    assert split / plain == pytest.approx([2, 1.53, 1.22], rel=0.15)
     stored = run.combination(1).table("bands").query("method == 'cv' and role == 'observable'")
     assert split[0] == pytest.approx(np.exp(np.log(stored["std"]).mean()))
     assert np.interp(fractions, *prediction(axes)) / plain == pytest.approx(
@@ -54,10 +58,10 @@ def test_a_fit_sweep_draws_widths_beside_the_prediction(fit):
     assert [float(row[3]) for row in rows] == pytest.approx(split[[2, 0, 1]], rel=1e-3)
 
 
-def test_without_a_plain_method_the_prediction_starts_at_the_largest_fraction(fit):
+def test_without_a_plain_method_the_prediction_meets_the_most_even_split(fit):
     plots, _ = contents(fit(SPLIT | {"methods": {"cv": {"method": "replicas", "replicas": 50}}}))
     axes = plots[f"sweep-{FRACTION}"].draw().axes[0]
-    assert prediction(axes)[:, -1] == pytest.approx(measured(axes, 0)[:, -1])
+    assert prediction(axes)[:, 0] == pytest.approx(measured(axes, 0)[:, 0])
 
 
 def test_a_coverage_sweep_draws_the_predicted_coverage(coverage):
