@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import pdfunc
+from pdfunc import methods
 from pdfunc.cli import main
 from pdfunc.config.schema import Config, with_defaults
 from pdfunc.config.source import Source
@@ -90,3 +91,14 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_a_new_method_takes_one_file_and_one_line(tmp_path, monkeypatch, fit, coverage):
+    (tmp_path / "laplace.py").write_text(blocks(ROOT / "docs" / "architecture.md", "python")[0])
+    monkeypatch.setattr(methods, "__path__", [*methods.__path__, str(tmp_path)])
+    monkeypatch.setitem(methods.METHODS, "laplace", "Laplace")
+    config = {"methods": {"hessian": {"curvature": "gauss_newton"}, "laplace": {}}}
+    assert fit(config).summary["methods"]["laplace"]["comparison"]["verdict"] == "within noise"
+    assert coverage(config, 30).summary["methods"]["laplace"]["width_ratio"] == pytest.approx(
+        1, abs=0.03
+    )
