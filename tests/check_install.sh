@@ -35,7 +35,7 @@ unset PYTHONPATH
 mkdir "$scratch/home" "$scratch/tmp"
 "$python" -m build --outdir "$scratch/dist" "$checkout" > "$scratch/build.log" 2>&1 || { cat "$scratch/build.log"; exit 1; }
 "$python" -m venv "$scratch/venv"
-pip=("$scratch/venv/bin/python" -m pip --quiet --disable-pip-version-check)
+pip=("$scratch/venv/bin/python" -m pip -qq --disable-pip-version-check)
 
 for origin in "$scratch"/dist/*.whl "git+file://$checkout"; do
     "${pip[@]}" install --constraint "$checkout/requirements.lock" "$origin"
