@@ -14,7 +14,7 @@ from pdfunc.model.experiment import Experiment
 from pdfunc.options import Options, Positive, Share, choose
 
 _FARTHEST = 1e3  # in standard deviations
-_POSTERIOR_REACH, _POSTERIOR_NODES = 50, 128
+_POSTERIOR_REACH, _POSTERIOR_NODES = 50, 64
 _SMALLEST_STEP = 1e-4  # of the tolerance: at a bound, Eq. 23 becomes a derivative
 _COLLAPSED = 0.5  # a tolerance meant to widen the band must not shrink it this far unremarked
 

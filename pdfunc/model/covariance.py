@@ -9,6 +9,7 @@ from pdfunc.arrays import Array
 from pdfunc.errors import InputError
 from pdfunc.model.data import Data
 
+_SPLIT = "sets, split"
 _SINGULAR = 1e-9  # the least eigenvalue of a correlation matrix that can be inverted
 
 
@@ -45,6 +46,11 @@ def lacks_uncorrelated(data: Data) -> Array:
     return (data.errors == 0) & (data.prediction_errors == 0) & (data.value_errors == 0)
 
 
+def has_split_errors(data: Data) -> bool:
+    """Whether some uncorrelated errors are not the experiment's, but split off its matrix."""
+    return any(source.startswith(f"covariance ({_SPLIT},") for source in data.sources)
+
+
 def with_uncorrelated_part(data: Data) -> Data:
     """The same covariance, with an uncorrelated error at every point, as the fit needs.
 
@@ -76,4 +82,4 @@ def with_uncorrelated_part(data: Data) -> Data:
     modes = _modes(widths, correlation - np.diag((errors[rows] / widths) ** 2))
     shifts = np.zeros((len(data), modes.shape[1]))
     shifts[rows] = modes
-    return _with_modes(replace(data.with_sources(~used), errors=errors), shifts, "sets, split")
+    return _with_modes(replace(data.with_sources(~used), errors=errors), shifts, _SPLIT)

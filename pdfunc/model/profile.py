@@ -14,6 +14,7 @@ from pdfunc.model.constrained import Pinned, pin_each
 from pdfunc.model.experiment import Experiment
 from pdfunc.numerics.graph import Node
 
+BELOW_THE_BEST = "below the best fit's"
 _FARTHEST = 1e3  # in linear standard deviations
 _CROSSING_TOLERANCE = 1e-3  # in sqrt(Delta chi2); interpolation leaves far less
 _HIGHEST = 1e6
@@ -84,7 +85,7 @@ class _Scan:
         every = [fit for side in self.sides.values() for fit in side]
         problems = []
         if (lowest := min(fit.rise for fit in every)) < _LOWER_MINIMUM:
-            problems.append(f"the scan found a chi2 {-lowest:.3g} below the best fit's")
+            problems.append(f"the scan found a chi2 {-lowest:.3g} {BELOW_THE_BEST}")
         if not all(fit.converged for fit in shown):
             problems.append("some of its fits did not converge")
         _, offsets, _, rises, _, parameters = map(np.array, zip(*shown, strict=True))

@@ -58,7 +58,7 @@ def add_legend(figure: Figure, labels: Iterable[str], **extra: dict[str, Any]) -
     """One legend above the panels: the methods in their styles, then `extra` lines."""
     styles = [(label, line_style(index)) for index, label in enumerate(labels)] + [*extra.items()]
     longest = max(len(label) for label, _ in styles)
-    fitting = max(1, int(figure.get_figwidth() / (0.75 + 0.075 * longest)))
+    fitting = max(1, int(figure.get_figwidth() / (0.75 + 0.09 * longest)))
     legend = figure.legend(
         [Line2D([], [], **style) for _, style in styles],
         ["-"] * len(styles),

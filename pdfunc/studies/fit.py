@@ -20,7 +20,7 @@ from pdfunc.studies.application import Application, run_piece
 from pdfunc.studies.base import Study
 from pdfunc.studies.comparison import compare
 from pdfunc.studies.outputs import Outcome, status, write_experiment
-from pdfunc.studies.tension import tension_tables
+from pdfunc.studies.tension import missed_minimum, tension_tables
 
 
 class Fit(Study):
@@ -52,43 +52,48 @@ class Fit(Study):
 
     def reduce(self, store: Store) -> dict[str, Any]:
         outcomes: dict[str, Outcome] = {}
-        methods = {}
-        for number, (label, application) in enumerate(self.applications.items()):
-            results = [
-                [store.arrays(_task_name(number, component, part)) for part in range(len(pieces))]
-                for component, pieces in enumerate(application.pieces)
-            ]
-            seconds = sum(float(result.pop("seconds")) for each in results for result in each)
-            ensemble, band = application.finish(
-                [[unpack_ensemble(result) for result in each] for each in results]
-            )
-            if factor := self.factors.get(label):
-                summary = ensemble.summary | {"calibration_factor": factor}
-                ensemble, band = (
-                    replace(ensemble, summary=summary),
-                    Band(band.mean, factor * band.std),
-                )
-            outcomes[label] = ensemble, band
-            methods[label] = {
-                "method": application.method.method,
-                "likelihood": application.method.likelihood.kind,
-                **status(ensemble.problems),
-                "seconds": seconds,
+        seconds = {}
+        for number, label in enumerate(self.applications):
+            outcomes[label], seconds[label] = self._outcome(store, number, label)
+        tables = tension_tables(self.config.scans, self.experiment, outcomes)
+        comparisons: dict[str, Any] = {}
+        if len(outcomes) > 1:
+            reference = self.config.reference_label
+            tables["comparison"], comparisons = compare(self.problem, outcomes, reference)
+        write_experiment(store, self.experiment, self.truth, outcomes)
+        for name, table in tables.items():
+            store.write_table(name, table)
+        methods = {
+            label: {
+                "method": self.config.methods[label].method,
+                "likelihood": self.config.methods[label].likelihood.kind,
+                **status(ensemble.problems + missed_minimum(tables)),
+                "seconds": seconds[label],
                 "failed": ensemble.failed,
                 "members": len(ensemble.parameters),
                 "chi2": self.experiment.data_chi2(band.mean),
                 "points": len(self.problem.data),
                 **ensemble.summary,
             }
-        write_experiment(store, self.experiment, self.truth, outcomes)
-        for name, table in tension_tables(self.config.scans, self.experiment, outcomes).items():
-            store.write_table(name, table)
-        if len(outcomes) > 1:
-            table, largest = compare(self.problem, outcomes, self.config.reference_label)
-            store.write_table("comparison", table)
-            for label, differences in largest.items():
-                methods[label]["comparison"] = differences
+            for label, (ensemble, band) in outcomes.items()
+        }
+        for label, differences in comparisons.items():
+            methods[label]["comparison"] = differences
         return {"minima": self.experiment.minima.chi2, "methods": methods}
+
+    def _outcome(self, store: Store, number: int, label: str) -> tuple[Outcome, float]:
+        """A method's result from its stored parts, calibrated if asked, and what they took."""
+        application = self.applications[label]
+        results = [
+            [store.arrays(_task_name(number, component, part)) for part in range(len(pieces))]
+            for component, pieces in enumerate(application.pieces)
+        ]
+        seconds = sum(float(result.pop("seconds")) for each in results for result in each)
+        ensemble, band = application.finish([[*map(unpack_ensemble, each)] for each in results])
+        if factor := self.factors.get(label):
+            ensemble = replace(ensemble, summary=ensemble.summary | {"calibration_factor": factor})
+            band = Band(band.mean, factor * band.std)
+        return (ensemble, band), seconds
 
 
 def _task_name(method: int, component: int, part: int) -> str:

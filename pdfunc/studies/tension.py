@@ -12,7 +12,7 @@ from pdfunc.config.scans import ScansConfig
 from pdfunc.model.breakdown import CONSTRAINTS, Breakdown, orthonormal_basis
 from pdfunc.model.curvature import curvature
 from pdfunc.model.experiment import Experiment
-from pdfunc.model.profile import profiles
+from pdfunc.model.profile import BELOW_THE_BEST, profiles
 from pdfunc.numerics.chi2_distribution import p_value
 from pdfunc.studies.outputs import Outcome
 
@@ -37,6 +37,13 @@ def tension_tables(
         if scans.sensitivities:
             tables["sensitivities"] = _sensitivities(breakdown, shape.steps)
     return {name: stack_tables(parts) for name, parts in tables.items() if parts}
+
+
+def missed_minimum(tables: Mapping[str, Table]) -> tuple[str, ...]:
+    """The problem that every method has if a scan got below the best fit."""
+    if not any(BELOW_THE_BEST in each for each in tables.get("intervals", {}).get("problems", ())):
+        return ()
+    return (f"a scan found a chi2 {BELOW_THE_BEST}; raise search.starts, or narrow the ranges",)
 
 
 def _goodness(breakdown: Breakdown, outcomes: Mapping[str, Outcome]) -> dict[str, list[Table]]:

@@ -10,7 +10,13 @@ from pdfunc.ensemble import Ensemble
 from pdfunc.model.breakdown import Breakdown, orthonormal_basis
 from pdfunc.model.experiment import Experiment
 from pdfunc.model.likelihoods.base import Likelihood
-from pdfunc.model.likelihoods.rescaling import partisan_scales, rescaled, set_numbers
+from pdfunc.model.likelihoods.rescaling import (
+    partisan_scales,
+    require_own_errors,
+    rescaled,
+    set_numbers,
+)
+from pdfunc.model.problem import Problem
 
 _LINEARISATIONS, _ITERATIONS = 20, 2000
 _SETTLED, _CONVERGED = 1e-3, 1e-6  # relative changes of a scale, between fits and within one
@@ -32,6 +38,9 @@ class EmpiricalBayes(Likelihood):
 
     By Laplace's approximation, -2 ln(evidence) = chi2 + 2 sum(n ln s) + ln det(curvature).
     """
+
+    def check(self, problem: Problem) -> None:
+        require_own_errors(problem, self.kind)
 
     def components(self, experiment: Experiment) -> list[Experiment]:
         starts = partisan_scales(len(experiment.problem.data.dataset_names))

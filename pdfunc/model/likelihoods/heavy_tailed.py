@@ -13,7 +13,7 @@ from pdfunc.errors import InputError
 from pdfunc.model.breakdown import Breakdown, orthonormal_basis
 from pdfunc.model.experiment import Experiment
 from pdfunc.model.likelihoods.base import Likelihood, shared_program
-from pdfunc.model.likelihoods.rescaling import partisan_scales, set_numbers
+from pdfunc.model.likelihoods.rescaling import partisan_scales, require_own_errors, set_numbers
 from pdfunc.model.minima import search
 from pdfunc.model.objective import Objective
 from pdfunc.model.parameters import Parameters
@@ -39,6 +39,7 @@ class HeavyTailed(Likelihood):
         raise NotImplementedError
 
     def check(self, problem: Problem) -> None:
+        require_own_errors(problem, self.kind)
         if len(problem.parameters) + len(problem.data.sources) > _MOST_UNKNOWNS:
             raise InputError(
                 f"{self.kind} fits each of the {len(problem.data.sources)} correlated sources as "

@@ -5,11 +5,23 @@ from dataclasses import replace
 import numpy as np
 
 from pdfunc.arrays import Array
+from pdfunc.errors import InputError
+from pdfunc.model.covariance import has_split_errors
 from pdfunc.model.experiment import Experiment
 from pdfunc.model.minima import search
 from pdfunc.model.objective import Objective
+from pdfunc.model.problem import Problem
 
 _DISTRUSTED = 30.0
+
+
+def require_own_errors(problem: Problem, kind: str) -> None:
+    if has_split_errors(problem.data):
+        raise InputError(
+            f"{kind} acts on the uncorrelated errors, which a full covariance matrix does not "
+            "tell apart; give them in the `error` column, or use the disjoint likelihood",
+            ("likelihood",),
+        )
 
 
 def rescaled(experiment: Experiment, scales: Array, *starts: Array) -> Experiment:
