@@ -10,13 +10,18 @@ from pydantic import Field, PrivateAttr
 
 from pdfunc.arrays import Array
 from pdfunc.ensemble import Ensemble
-from pdfunc.errors import InputError, suggest
+from pdfunc.errors import InputError, suggest, under
 from pdfunc.limits import require_memory
 from pdfunc.methods.base import Method
 from pdfunc.methods.networks import results
 from pdfunc.methods.networks.form import exponent_floors, leaves, network_form, output, sum_rules
 from pdfunc.methods.networks.members import Members
-from pdfunc.methods.networks.preprocessing import ExponentRanges, Rounds, iterate_ranges
+from pdfunc.methods.networks.preprocessing import (
+    ExponentRanges,
+    Rounds,
+    check_ranges,
+    iterate_ranges,
+)
 from pdfunc.methods.networks.scales import Curves, inseparable
 from pdfunc.methods.networks.training import Training
 from pdfunc.methods.networks.wiring import Wiring
@@ -71,7 +76,10 @@ class Network(Method):
         size = 24 * self.replicas * per_member + 4 * in_training
         require_memory(size, "these networks", "use fewer replicas or smaller layers")
         if self._preprocesses(problem.model):
-            self._check_preprocessing(wiring)
+            with under("preprocessing"):
+                check_ranges(
+                    wiring, self.preprocessing if isinstance(self.preprocessing, dict) else {}
+                )
         elif sum_rules(problem.model):
             raise InputError("sum rules diverge without it; set it to true", ("preprocessing",))
         if self.activation == "relu" and sum_rules(problem.model):
@@ -88,27 +96,6 @@ class Network(Method):
         if self.preprocessing == "auto":
             return bool(sum_rules(model)) or not isinstance(model.theory, ExpressionTheory)
         return bool(self.preprocessing)
-
-    def _check_preprocessing(self, wiring: Wiring) -> None:
-        x = wiring.data.kinematics["x"]
-        if x.min() <= 0 or x.max() >= 1:
-            raise InputError(
-                f"x^alpha (1 - x)^beta needs 0 < x < 1, and the data span [{x.min():g}, "
-                f"{x.max():g}]; cut them, or set it to false",
-                ("preprocessing",),
-            )
-        if isinstance(self.preprocessing, dict):
-            for name in self.preprocessing.keys() - wiring.outputs:
-                message = f"the network has no such output; {suggest(name, wiring.outputs)}"
-                raise InputError(message, ("preprocessing", name))
-            if missing := [name for name in wiring.outputs if name not in self.preprocessing]:
-                raise InputError(f"give ranges for {', '.join(missing)} too", ("preprocessing",))
-            floors = exponent_floors(wiring.model, wiring.outputs)
-            for name, (alpha, beta) in zip(wiring.outputs, floors, strict=True):
-                given = self.preprocessing[name]
-                if given.alpha[0] < alpha or given.beta[0] < beta:
-                    message = f"the sum rules need alpha >= {alpha:g} and beta >= {beta:g}"
-                    raise InputError(message, ("preprocessing", name))
 
     def wiring(self, problem: Problem) -> Wiring:
         """By default the PDFs are fitted, unless the data cannot tell them apart."""
@@ -171,10 +158,16 @@ class Network(Method):
         """The rate falls along half a cosine: large steps first, and little jitter at the end."""
         fall = (1 + np.cos(np.linspace(0, np.pi, self.epochs))) / 2
         rates = self.learning_rate * (_FINAL_RATE_SHARE + (1 - _FINAL_RATE_SHARE) * fall)
-        shape = tuple(self.layers), self.activation
-        wiring = self.wiring(experiment.problem)
-        resampling = self.partition_fraction, self.early_stopping, self.noise
-        return Training(experiment, wiring, *shape, rates, *resampling)
+        return Training(
+            experiment,
+            self.wiring(experiment.problem),
+            tuple(self.layers),
+            self.activation,
+            rates,
+            self.partition_fraction,
+            self.early_stopping,
+            self.noise,
+        )
 
     def prepare(self, experiment: Experiment) -> Self:
         prepared, training = self.model_copy(), self.training(experiment)

@@ -24,11 +24,11 @@ class Map(NamedTuple):
     """Elementwise code: (buffer, offset, stride) loads; (operation, *earlier lines) computes."""
 
     target: int
-    count: int
+    size: int
     code: tuple[tuple[Any, ...], ...]
 
     def emit(self, out: Emitter, buffers: Buffers) -> None:
-        with out.loop(self.count) as index:
+        with out.loop(self.size) as index:
             values: list[Any] = []
             for name, *arguments in self.code:
                 if name in Buffers._fields:

@@ -3,10 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from pdfunc.config.schema import Config
+from pdfunc.config.source import Source
 from pdfunc.config.theory import PositivityConfig
 from pdfunc.errors import InputError
 from pdfunc.methods.network import Network
+from pdfunc.methods.networks.form import free_pdfs, leaves, network_form
 from pdfunc.model.flavours import FLAVOURS, combination
+from pdfunc.numerics import graph
 from pdfunc.numerics.network_kernel import FusedTrainer
 from pdfunc.numerics.network_torch import TorchTrainer
 from pdfunc.numerics.quadrature import gauss_legendre
@@ -100,3 +104,24 @@ def test_valence_must_be_integrable(hera, ranges):
     Network(method="network", preprocessing=ranges | {"xg": steep}).check(hera.problem)
     with pytest.raises(InputError, match=r"alpha >= 0\.1"):
         Network(method="network", preprocessing=ranges | {"xdv": steep}).check(hera.problem)
+
+
+def test_a_rule_that_sums_to_zero_leaves_its_pdf_free():
+    changes = {
+        "model.pdfs.xsv": "As * x * (1 - x)^5 - Bs * x^2 * (1 - x)^5",
+        "model.parameters.As": {"range": [-1, 1]},
+        "model.sum_rules.sv": "Bs",
+    }
+    config = Config.of(Source.of(CONFIGS / "hera.yaml").overridden(changes))
+    model = config.for_fit()[0].model
+    form = network_form(model, free_pdfs(model), ())
+    nodes, weights = gauss_legendre(np.linspace(0, 1, 11), 12)
+    x = nodes.ravel()
+    node = form.at("xsv", x)
+    shapes = {
+        n: graph.constant(f.inputs[:, 0] ** 2 * (1 - f.inputs[:, 0]))
+        for n, f in leaves(node).items()
+    }
+    values = graph.substitute(node, shapes).payload
+    assert abs(weights.ravel() @ (values / x)) < 1e-9
+    assert np.abs(values).max() > 0.05

@@ -11,7 +11,7 @@ from pdfunc.numerics.graph import Node
 from pdfunc.numerics.interpreter import Interpreter
 from pdfunc.numerics.perceptron import Architecture
 
-_LOGARITHMIC_SPAN = 50
+LOGARITHMIC_SPAN = 50
 _SHIFT_SHARE = 1e-3
 _CELLS = 2**21  # of one layer, for the members that are evaluated together
 
@@ -32,7 +32,7 @@ class Features(NamedTuple):
         The shift makes the network flat far below the data, where sum rules still integrate it.
         """
         low, high = np.nanmin(kinematics, axis=0), np.nanmax(kinematics, axis=0)
-        is_wide = (low > 0) & (high > _LOGARITHMIC_SPAN * low)
+        is_wide = (low > 0) & (high > LOGARITHMIC_SPAN * low)
         column = np.r_[np.arange(len(low)), np.flatnonzero(is_wide)]
         shift = np.r_[np.zeros(len(low)), _SHIFT_SHARE * low[is_wide]]
         values = cls(column, shift, np.zeros(1), np.ones(1)).unscaled(kinematics)

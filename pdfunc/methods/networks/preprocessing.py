@@ -6,7 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pdfunc.arrays import Array
+from pdfunc.errors import InputError, suggest
+from pdfunc.methods.networks.form import exponent_floors
 from pdfunc.methods.networks.scales import Curves
+from pdfunc.methods.networks.wiring import Wiring
 from pdfunc.options import Interval, Options
 
 ROUNDS = 8
@@ -24,6 +27,28 @@ class Rounds(NamedTuple):
     ranges: Array
     """[round, output, alpha or beta, low or high]. The last are those used."""
     is_stable: bool
+
+
+def check_ranges(wiring: Wiring, given: dict[str, ExponentRanges]) -> None:
+    """`given` is empty if the ranges are to be iterated."""
+    x = wiring.data.kinematics["x"]
+    if x.min() <= 0 or x.max() >= 1:
+        raise InputError(
+            f"x^alpha (1 - x)^beta needs 0 < x < 1, and the data span [{x.min():g}, "
+            f"{x.max():g}]; cut them, or set it to false"
+        )
+    if not given:
+        return
+    for name in given.keys() - wiring.outputs:
+        raise InputError(
+            f"the network has no such output; {suggest(name, wiring.outputs)}", (name,)
+        )
+    if missing := [name for name in wiring.outputs if name not in given]:
+        raise InputError(f"give ranges for {', '.join(missing)} too")
+    floors = exponent_floors(wiring.model, wiring.outputs)
+    for name, (alpha, beta) in zip(wiring.outputs, floors, strict=True):
+        if given[name].alpha[0] < alpha or given[name].beta[0] < beta:
+            raise InputError(f"the sum rules need alpha >= {alpha:g} and beta >= {beta:g}", (name,))
 
 
 def _power_law(x: Array, values: Array) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from pdfunc.arrays import Array, Table
 from pdfunc.ensemble import Ensemble
-from pdfunc.methods.networks.members import Members
+from pdfunc.methods.networks.members import LOGARITHMIC_SPAN, Members
 from pdfunc.methods.networks.preprocessing import ROUNDS, Rounds, effective_exponents
 from pdfunc.methods.networks.scales import Curves
 from pdfunc.methods.networks.training import Training
@@ -18,7 +18,6 @@ _FAILED_SHARE = 0.01
 _LATE = 0.75  # the share of the epochs after which the validation loss should have settled
 _STILL_FALLING = 0.1
 _UNTRAINED_LOSS = 10
-_LOGARITHMIC_SPAN = 50
 _CURVE_POINTS = 100
 _SHARED = (
     "is_direct",
@@ -36,7 +35,7 @@ def curves(wiring: Wiring, members: Members, points: int) -> Curves:
     grids = []
     for name in wiring.outputs:
         x = wiring.data.kinematics["x"][wiring.rows_of(name)]
-        is_wide = 0 < _LOGARITHMIC_SPAN * x.min() < x.max()
+        is_wide = 0 < LOGARITHMIC_SPAN * x.min() < x.max()
         grids.append((np.geomspace if is_wide else np.linspace)(x.min(), x.max(), points))
     nodes = [wiring.curve(name, x) for name, x in zip(wiring.outputs, grids, strict=True)]
     values = np.split(members.values(graph.concatenate(nodes)), len(nodes), axis=1)

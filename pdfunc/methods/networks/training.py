@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -137,13 +137,11 @@ class Training:
         targets = np.zeros((len(replicas), job.rows.size))
         targets[:, : len(measured)] = experiment.objective.target[measured]
         if self.noise:
-            noise = for_replicas(replicas, lambda *which: replica_noise(experiment, *which))
+            noise = for_replicas(replicas, partial(replica_noise, experiment))
             targets[:, : len(measured)] += noise[:, measured]
         training, validation = np.ones((2, *targets.shape), bool)
         if (fraction := self.partition_fraction) < 1:
-            masks = for_replicas(
-                replicas, lambda *which: training_masks(experiment, *which, fraction)
-            )
+            masks = for_replicas(replicas, partial(training_masks, experiment, fraction=fraction))
             training[:, :points], validation[:, :points] = masks[:, :points], ~masks[:, :points]
         if not self.early_stopping:
             validation = training
@@ -166,7 +164,17 @@ class Training:
             interpreter = Interpreter(graph.concatenate([*self._extras.values()]))
             extras = interpreter(lambda _: extras.T, len(extras)).T
         exponents = self.exponents(ranges, replicas)
-        names = (np.array(each, str) for each in (wiring.outputs, wiring.extras, wiring.columns))
-        shape = map(np.array, (wiring.is_direct, job.architecture.sizes, self.activation))
-        own = weights, self._factors(exponents)[0], exponents, extras
-        return Members(*own, *shape, *names, self.features), batch, losses
+        members = Members(
+            network_weights=weights,
+            normalisations=self._factors(exponents)[0],
+            exponents=exponents,
+            extras=extras,
+            is_direct=np.array(wiring.is_direct),
+            layer_sizes=np.array(job.architecture.sizes),
+            activation=np.array(self.activation),
+            output_names=np.array(wiring.outputs, str),
+            extra_names=np.array(wiring.extras, str),
+            input_names=np.array(wiring.columns, str),
+            features=self.features,
+        )
+        return members, batch, losses
