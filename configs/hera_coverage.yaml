@@ -41,6 +41,7 @@ data:
     - HERA_CC_318GEV_EM-SIGMARED
   cuts: Q2 >= 3.5
 bands: {x: [1e-4, 0.6], points: 25}
+search: {starts: 16}
 methods:
   hessian: {}
   hessian_posterior: {method: hessian, tolerance: posterior}
@@ -48,4 +49,4 @@ methods:
   hessian_dynamic: {method: hessian, tolerance: dynamic}
   hessian_data_fraction: {method: hessian, tolerance: {data_fraction: 0.68}}
   replicas: {replicas: 100}
-  replicas_cv: {method: replicas, replicas: 100, partition_fraction: 0.6}
+  replicas_cv: {method: replicas, replicas: 30, partition_fraction: 0.6}
