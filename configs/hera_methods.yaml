@@ -50,5 +50,5 @@ methods:
   replicas: {replicas: 1000}
   replicas_cv: {method: replicas, replicas: 1000, partition_fraction: 0.6}
   hmc: {}
-  nested: {live_points: 500}
+  nested: {live_points: 200}
   network: {}
