@@ -85,7 +85,7 @@ def hessian(fit, _count, **options):
 
 
 def student_t(fit, count):
-    """SciPy's Cauchy loss at this scale has the minimum of Student's t with 4 degrees of freedom."""
+    """At this scale, SciPy's Cauchy loss is Student's t with 4 degrees of freedom."""
     return hessian(fit, count, loss="cauchy", f_scale=2)
 
 

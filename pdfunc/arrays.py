@@ -14,8 +14,12 @@ def stack_tables(tables: list[Table]) -> Table:
     """Join tables end to end. A column that a table lacks is left empty there."""
     columns: dict[str, list[Any]] = {name: [] for table in tables for name in table}
     for table in tables:
-        length = max((len(cells) for cells in table.values() if np.ndim(cells)), default=1)
+        given = {
+            name: cells.tolist() if isinstance(cells, np.ndarray | np.generic) else cells
+            for name, cells in table.items()
+        }
+        lists = {name: c for name, c in given.items() if isinstance(c, list | tuple | range)}
+        length = max(map(len, lists.values()), default=1)
         for name, column in columns.items():
-            cells = table.get(name)
-            column.extend(list(table[name]) if np.ndim(cells) else [cells] * length)  # type: ignore[arg-type]
+            column.extend(lists[name] if name in lists else [given.get(name)] * length)
     return columns

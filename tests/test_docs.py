@@ -78,7 +78,7 @@ def test_configs_are_valid_but_for_the_users_own_files(page, tmp_path, monkeypat
         ):
             Path("".join(name)).parent.mkdir(parents=True, exist_ok=True)
             Path("".join(name)).touch()
-        content = load_yaml(text)[0]
+        content = load_yaml(text)[0] or {}
         Config.of(with_defaults(Source.of({"methods": {"hessian": {}}} | content), {}))
 
 

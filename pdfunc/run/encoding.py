@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Collection
 from typing import Any
 from urllib.parse import quote
 from zlib import crc32
@@ -36,11 +37,12 @@ def plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def to_cell(value: Any) -> Any:
-    """Text that a spreadsheet would run as a formula gets the apostrophe that keeps it text."""
-    if isinstance(value, str):
-        return f"'{value}" if re.match(_FORMULA, value) else value
-    return None if value != value else value  # NaN is an empty cell
+def to_cells(values: Collection[Any]) -> list[Any]:
+    """NaN becomes an empty cell, and text that a spreadsheet would run gets an apostrophe."""
+    texts = {value for value in values if isinstance(value, str)}
+    quoted = {text: f"'{text}" for text in texts if re.match(_FORMULA, text)}
+    cells = [None if value != value else value for value in values]
+    return [quoted.get(cell, cell) for cell in cells] if quoted else cells
 
 
 def from_cell(text: str) -> str:

@@ -20,7 +20,7 @@ from pdfunc.arrays import Table, stack_tables
 from pdfunc.ensemble import Ensemble
 from pdfunc.errors import InputError
 from pdfunc.files import PARTIAL, atomic
-from pdfunc.run.encoding import file_name, pack_ensemble, plain, to_cell
+from pdfunc.run.encoding import file_name, pack_ensemble, plain, to_cells
 from pdfunc.run.provenance import provenance
 from pdfunc.run.stored import FORMAT_VERSION, StoredRun
 from pdfunc.run.tasks import Result
@@ -150,8 +150,8 @@ class Store(StoredRun):
             partial.open("w", encoding="utf-8", newline="") as file,
         ):
             writer = csv.writer(file, lineterminator="\n")
-            writer.writerow(map(to_cell, table))
-            writer.writerows(zip(*(map(to_cell, column) for column in table.values()), strict=True))
+            writer.writerow(to_cells(table))
+            writer.writerows(zip(*map(to_cells, table.values()), strict=True))
 
     def discard(self, folder: str) -> None:
         shutil.rmtree(self.path / folder, ignore_errors=True)
