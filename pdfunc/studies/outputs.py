@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pdfunc.arrays import Table
 from pdfunc.ensemble import Band, Ensemble
 from pdfunc.model.experiment import Experiment
+from pdfunc.model.sum_rules import solved_band
 from pdfunc.model.truth import Truth
 from pdfunc.run.store import Store
 
@@ -32,6 +33,8 @@ def write_experiment(
         }
         for name, table in (own | ensemble.tables).items():
             tables[name].append({"method": label} | table)
+        if solved := solved_band(problem.model.form, names, ensemble):
+            tables["parameters"].append({"method": label} | solved)
     for name, parts in tables.items():
         store.write_table(name, *parts)
     store.write_table("minima", experiment.minima.table(names))
