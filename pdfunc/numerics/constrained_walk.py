@@ -26,8 +26,8 @@ def walk(
     """Metropolis steps from live[start], along differences of other live points (ter Braak 2006).
 
     Differences follow the region's shape, and a whole one leads from one mode to another. The end
-    is left in out[0]. Returns its chi2, the accepted steps, and the sum of their squared lengths
-    in units of a difference: the walk remembers its start by about exp(-that sum).
+    is left in out[0], and each parameter's sum of squared moves is added to out[2]. Returns the
+    end's chi2, the accepted steps, and the sum of their squared lengths in units of a difference.
     """
     state, point, trial = read(address), out[0], out[1]
     count, size = live.shape
@@ -52,6 +52,7 @@ def walk(
         trial_chi2, trial_prior = chi2_parts(state, trial, np.False_)
         if trial_chi2 < ceiling and draws[3] < math.exp((prior - trial_prior) / 2):
             for p in range(size):
+                out[2, p] += (trial[p] - point[p]) ** 2
                 point[p] = trial[p]
             chi2, prior = trial_chi2, trial_prior
             accepted += 1
