@@ -148,6 +148,11 @@ def remarks(run: StoredRun) -> Iterator[str]:
     for label, result in summary["methods"].items():
         if result["failed"]:
             yield f"{label}: {result['failed']} members failed and are not in the band."
+        if (worst := result.get("worst_point")) and result["verdict"] != "too narrow":
+            yield (
+                f"{label} covers only {worst['coverage']:.0%} at {worst['quantity']}, "
+                f"x = {worst['x']:.3g}, which its average hides."
+            )
         if result.get("flagged") and not result["problems"]:
             yield f"{label}: {result['flagged']} trials were flagged; they stay in the estimate."
         yield from (f"{label} is unreliable: {problem}." for problem in result["problems"])

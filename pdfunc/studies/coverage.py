@@ -95,6 +95,11 @@ class Coverage(Study):
         coverage, error = observed.coverage()
         with np.errstate(all="ignore"):
             ratio, ratio_error = mean_and_error((observed.std / reference_widths).mean(axis=1))
+        worst = None
+        if found := observed.worst_point():
+            data, (row, share) = self.problem.data, found
+            place = {"quantity": data.observables[row], "x": data.kinematics["x"][row]}
+            worst = place | {"dataset": data.datasets[row], "coverage": share}
         mixed = len(self.problem.data.dataset_names) > 1
         return {
             "method": method.method,
@@ -107,6 +112,7 @@ class Coverage(Study):
             "coverage_error": error,
             "expected_coverage": expected_coverage(observed.members),
             "verdict": observed.verdict(),
+            "worst_point": worst,
             "width_ratio": ratio,
             "width_ratio_error": ratio_error,
             **observed.closure_estimators(results["covariance"][0], mixed=mixed),

@@ -23,6 +23,7 @@ _LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, ONE_SIGMA, 0.8, 0.9, 0.95, 0.99)
 _MOST_POINTS, _MOST_MEMBERS = 200, 200  # enough for the leading components, and cheap
 _EXPLAINED = 0.95
 _BOOTSTRAPS = 200
+_FALSE_ALARMS = 0.01
 _SIGNIFICANT = 2.5  # standard errors: a correct method is misjudged once in 80 runs
 
 
@@ -120,6 +121,14 @@ class Outcomes:
         if len(self.mean) < 2 or abs(coverage - expected) <= _SIGNIFICANT * max(error, least):
             return "consistent"
         return "too wide" if coverage > expected else "too narrow"
+
+    def worst_point(self) -> tuple[int, float] | None:
+        """The quantity that is covered least, and how often, if that is too seldom for chance."""
+        from scipy.special import bdtr
+
+        hits, trials = (np.abs(self.pulls) <= 1).sum(axis=0), len(self.mean)
+        chance = len(hits) * bdtr(hits.min(), trials, expected_coverage(self.members))
+        return (int(hits.argmin()), hits.min() / trials) if chance < _FALSE_ALARMS else None
 
     def calibration(self) -> dict[str, float]:
         """The factor that gives 68.3% on the even trials, and its coverage on the odd ones."""

@@ -27,6 +27,7 @@ def assert_plain_methods_cover(results):
         assert results[label]["coverage_error"] < 0.015
         assert results[label]["expected_coverage"] == pytest.approx(expected)
         assert results[label]["verdict"] == "consistent"
+        assert results[label]["worst_point"] is None
         assert (
             abs(results[label]["normalised_bias"] - 1) < 3 * results[label]["normalised_bias_error"]
         )

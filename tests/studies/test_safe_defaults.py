@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import yaml
 
 from tests.support import write_table
 
@@ -28,3 +29,22 @@ def test_error_scales_refuse_a_matrix_that_hides_the_uncorrelated_errors(refusal
         "methods": {"hessian": {"likelihood": kind}},
     }
     assert "acts on the uncorrelated errors" in refusal(config)
+
+
+def test_a_band_that_is_wide_on_average_but_misses_somewhere_is_pointed_out(cli, tmp_path):
+    """Two points of B are biased by 3 errors; the wide band on A's 18 points hides that."""
+    sets = [
+        write_table(tmp_path / "A.csv", x=np.arange(18), value=0, error=1, observable="f"),
+        write_table(tmp_path / "B.csv", x=[20, 21], value=0, error=1, observable="g"),
+    ]
+    parameters = {name: {"start": 0, "truth": 0} for name in "ab"}
+    config = {
+        "model": {"pdfs": {"f": "a", "g": "b"}, "parameters": parameters},
+        "data": {"sets": sets},
+        "closure": {"shift": {"B": 3}},
+        "methods": {"hessian": {"tolerance": 2}},
+    }
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(config))
+    output = cli("coverage", "config.yaml", "--trials", 100).stdout
+    assert "too wide" in output
+    assert "at g, x = 20, which its average hides" in output
