@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,9 +18,11 @@ from pdfunc.run.stored import StoredRun
 
 
 class Study(NamedTuple):
-    results: Callable[[StoredRun], Iterable[Plot | TextTable]]
+    results: Callable[..., Iterable[Plot | TextTable]]
     trials: int | None = None
     """None for a fit."""
+    also: tuple[str, ...] = ()
+    """Other studies whose runs `results` takes, after its own."""
 
 
 STUDIES = {
@@ -29,7 +32,8 @@ STUDIES = {
     "figure6": Study(fractions.figure_6),
     "figure7": Study(fractions.figure_7),
     "figure8": Study(networks.figure_8),
-    "figure9": Study(coverages.figure_9, 200),
+    "figure9": Study(coverages.figure_9, 200, ("figure9_replicas",)),
+    "figure9_replicas": Study(coverages.by_method, 2000),
     "inflation": Study(inflation.factors, 100),
     "error_from_data": Study(coverages.errors_from_data, 500),
     "talk_methods": Study(talk.methods),
@@ -50,20 +54,21 @@ def main(
     names: tuple[str, ...], out: Path, trials: int | None, workers: int | None, reuse: bool
 ) -> None:
     """Write OUT/figures and OUT/numbers, for the studies named or for all of them."""
-    is_reliable = True
-    for name in names or STUDIES:
-        study, config = STUDIES[name], FOLDER / "paper" / f"{name}.yaml"
+
+    @cache
+    def run_of(name: str) -> StoredRun:
         if reuse and (finished := _finished_runs(out, name)):
-            run = finished[-1]
-        elif study.trials:
-            count = trials or study.trials
-            run = pdfunc.coverage(config, count, out=out, workers=workers, progress=True)
-        else:
-            run = pdfunc.fit(config, out=out, workers=workers, progress=True)
-        _write(name, run, out)
-        is_reliable &= run.ok
+            return finished[-1]
+        config = FOLDER / "paper" / f"{name}.yaml"
+        if usual := STUDIES[name].trials:
+            return pdfunc.coverage(config, trials or usual, out=out, workers=workers, progress=True)
+        return pdfunc.fit(config, out=out, workers=workers, progress=True)
+
+    chosen = names or tuple(STUDIES)
+    for name in chosen:
+        _write(name, [run_of(each) for each in (name, *STUDIES[name].also)], out)
     click.echo(out)
-    sys.exit(0 if is_reliable else 3)
+    sys.exit(0 if all(run_of(name).ok for name in chosen) else 3)
 
 
 def _finished_runs(out: Path, name: str) -> list[StoredRun]:
@@ -71,14 +76,14 @@ def _finished_runs(out: Path, name: str) -> list[StoredRun]:
     return [r for r in runs if (r.manifest["name"], r.manifest["state"]) == (name, "finished")]
 
 
-def _write(name: str, run: StoredRun, out: Path) -> None:
-    blocks = [f"# {name}, from {run.path.name}"]
-    for item in STUDIES[name].results(run):
+def _write(name: str, runs: list[StoredRun], out: Path) -> None:
+    blocks = [f"# {name}, from {runs[0].path.name}"]
+    for item in STUDIES[name].results(*runs):
         if isinstance(item, Plot):
             blocks.append(f"figures/{save_figure(item, out / 'figures').name}: {item.caption}")
         else:
             blocks.append(_markdown(item))
-    text = "\n\n".join([*blocks, *remarks(run)]) + "\n"
+    text = "\n\n".join([*blocks, *remarks(runs[0])]) + "\n"
     (out / "numbers").mkdir(exist_ok=True)
     (out / "numbers" / f"{name}.md").write_text(text, encoding="utf-8")
     click.echo(text)

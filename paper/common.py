@@ -19,8 +19,10 @@ _BOOTSTRAPS = 300
 
 
 def curve(run: StoredRun, label: str, quantity: str, table: str = "bands") -> pd.DataFrame:
+    """A model without observables measures its PDFs: of these two roles, the PDF is meant."""
     rows = run.table(table)
-    return rows[(rows["method"] == label) & (rows["quantity"] == quantity)]
+    rows = rows[(rows["method"] == label) & (rows["quantity"] == quantity)]
+    return rows[rows["role"] == rows["role"].iloc[-1]]
 
 
 def at(rows: pd.DataFrame, x: float) -> pd.Series:

@@ -29,26 +29,33 @@ def _percent(row: Any) -> str:
     return with_error(row["coverage"], row["error"], 100)
 
 
-def figure_9(run: StoredRun) -> Iterator[Plot | TextTable]:
-    caption = f"Coverage of sigma1 in {run.manifest['trials']} trials."
-    yield Plot("figure9", caption, partial(_draw_coverage, run))
+def figure_9(run: StoredRun, longer: StoredRun) -> Iterator[Plot | TextTable]:
+    """The methods that the `longer` run has too are drawn from that."""
+    few, many = (each.manifest["trials"] for each in (run, longer))
+    caption = f"Coverage of sigma1, in {many} trials for replicas and {few} for networks."
+    yield Plot("figure9", caption, partial(_draw_coverage, run, longer))
+    yield from by_method(run)
+
+
+def by_method(run: StoredRun) -> Iterator[TextTable]:
     rows = []
     for label, result in run.summary["methods"].items():
         points = curve(run, label, "sigma1", "coverage")
         rows.append(
             [label, _percent(curve(run, label, "sigma1", "verdicts").iloc[0])]
             + [_percent(at(points, x)) for x in _X]
+            + [_percent(at(curve(run, label, "sigma2", "coverage"), _X[0]))]
             + [with_error(result["width_ratio"], result["width_ratio_error"])]
         )
-    header = ["method", "all x", *(f"x = {x}" for x in _X), "width over replicas'"]
-    yield TextTable(f"{caption[:-1]} (%)", header, rows)
+    header = ["method", "all x", *(f"x = {x}" for x in _X), "sigma2, x = 0.1", "width ratio"]
+    yield TextTable(f"Coverage of sigma1 (%) in {run.manifest['trials']} trials", header, rows)
 
 
-def _draw_coverage(run: StoredRun) -> Figure:
+def _draw_coverage(run: StoredRun, longer: StoredRun) -> Figure:
     figure, (axes,) = panels(1)
     figure.set_size_inches(6.5, 4.3)
     for label, (_, style) in _FIGURE_9.items():
-        rows = curve(run, label, "sigma1", "coverage")
+        rows = curve(longer if label in longer.labels else run, label, "sigma1", "coverage")
         draw_band(axes, rows["x"], 100 * rows["coverage"], 100 * rows["error"], style, edges=False)
     axes.axhline(ONE_SIGMA_PERCENT, **IDEAL)
     axes.set(xlabel="x", ylabel="bands of sigma1 that hold the truth (%)")

@@ -17,7 +17,6 @@ from pdfunc.run.stored import StoredRun
 
 _FRACTION, _POINTS = "methods.network.partition_fraction", "data.toy.points"
 _REFERENCE = 0.5
-_UNTRAINED = 10
 
 
 def figure_6(run: StoredRun) -> Iterator[Plot | TextTable]:
@@ -34,9 +33,8 @@ def figure_6(run: StoredRun) -> Iterator[Plot | TextTable]:
 
 
 def _stopped_untrained(run: StoredRun, fractions: list[float]) -> TextTable:
-    losses = [each.ensemble("network").arrays["training_loss"] for each in run.combinations]
-    row = ["% of replicas", *(f"{100 * np.mean(each > _UNTRAINED):.1f}" for each in losses)]
-    title = f"Networks kept while their training chi2 per point is above {_UNTRAINED}"
+    row = ["% of replicas", *(f"{100 * each:.1f}" for each in run.table("sweep")["kept_untrained"])]
+    title = "Networks kept while their training chi2 per point is above 10"
     return TextTable(title, ["f", *map(str, fractions)], [row])
 
 

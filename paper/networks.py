@@ -60,7 +60,7 @@ def figures_4_and_5(run: StoredRun) -> Iterator[Plot | TextTable]:
             + [f"{v.median():.2f} ({v.min():.2f} to {v.max():.2f})" for v in (widths, misses)]
             + ["{:.0f} ({:.0f} to {:.0f})".format(*epochs)]
         )
-    header = ["points", "method", "width / error", "|mean - truth| / error", "epoch kept (68%)"]
+    header = ["points", "method", "width / error", "distance / error", "epoch kept (68%)"]
     yield TextTable("sigma1 at the data: median and range", header, rows)
     yield _by_last_points(run.combinations[0])
 

@@ -106,7 +106,7 @@ def _draw_forms(run: StoredRun, names: list[str]) -> Figure:
     figure, (ratios, widths) = panels(2)
     figure.set_figheight(4)
     for index, each in enumerate(run.combinations):
-        rows = curve(each, "replicas", "f").query("role == 'pdf'")
+        rows = curve(each, "replicas", "f")
         mean, std = rows["mean"] / rows["truth"], rows["std"] / rows["truth"]
         draw_band(ratios, rows["x"], mean, std, line_style(index), edges=False)
         widths.plot(rows["x"], 100 * std, **line_style(index))

@@ -36,9 +36,11 @@ def test_every_config_is_a_study():
 
 @pytest.mark.parametrize("name", STUDIES)
 def test_a_study_gives_figures_and_finite_numbers(name, fit, coverage):
-    study = STUDIES[name]
-    run = coverage(shrunk(name), 3) if study.trials else fit(shrunk(name))
-    items = list(study.results(run))
+    runs = [
+        coverage(shrunk(each), 3) if STUDIES[each].trials else fit(shrunk(each))
+        for each in (name, *STUDIES[name].also)
+    ]
+    items = list(STUDIES[name].results(*runs))
     assert items
     for item in items:
         if isinstance(item, Plot):
