@@ -7,10 +7,9 @@ from pydantic import Field
 
 from pdfunc.arrays import Array
 from pdfunc.errors import InputError
-from pdfunc.methods.sampler import Chains, Draws, MarkovSampler, Round
+from pdfunc.methods.sampler import Chains, Draws, MarkovSampler, Round, Stage
 from pdfunc.methods.walkers import move_walkers
 from pdfunc.model.problem import Problem
-from pdfunc.numerics.density import Density
 from pdfunc.options import Count
 
 _AUTOCORRELATION_TIMES = 50
@@ -41,16 +40,10 @@ class Emcee(MarkovSampler):
         # A likelihood's nuisance parameters may need more walkers than `check` could know.
         return max(self.walkers, 2 * size + 2) if self.walkers else max(32, 4 * size)
 
-    def advance(
-        self,
-        density: Density,
-        starts: Array,
-        draws: int,
-        earlier: list[Round],
-        generator: np.random.Generator,
-    ) -> Chains:
+    def advance(self, stage: Stage) -> Chains:
         from emcee.moves import DEMove, StretchMove
 
+        density, starts, draws, _, generator = stage
         moves = [(StretchMove(), 1.0)]
         if self.move == "differential":  # the shorter steps keep moving in a curved valley
             short = DEMove(gamma0=0.5 / np.sqrt(density.size))

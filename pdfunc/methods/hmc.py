@@ -2,14 +2,11 @@
 
 from typing import Annotated, ClassVar, Literal
 
-import numpy as np
 from pydantic import Field
 
-from pdfunc.arrays import Array
 from pdfunc.methods.nuts import CHAIN_RUNNERS, Settings
-from pdfunc.methods.sampler import Chains, Draws, MarkovSampler, Round
+from pdfunc.methods.sampler import Chains, Draws, MarkovSampler, Round, Stage
 from pdfunc.model.problem import Problem
-from pdfunc.numerics.density import Density
 from pdfunc.options import Count, Positive
 
 _TARGETS = (0.8, 0.95, 0.99, 0.998, 0.9995)  # the next one follows a round with divergences
@@ -36,14 +33,8 @@ class Hmc(MarkovSampler):
     def chain_count(self, size: int) -> int:
         return self.chains
 
-    def advance(
-        self,
-        density: Density,
-        starts: Array,
-        draws: int,
-        earlier: list[Round],
-        generator: np.random.Generator,
-    ) -> Chains:
+    def advance(self, stage: Stage) -> Chains:
+        density, starts, draws, earlier, generator = stage
         target = self.target_accept or _TARGETS[min(_divergent(earlier), len(_TARGETS) - 1)]
         settings = Settings(
             draws, self.tune, target, self.step_size, self.adapt_step_size, self.max_tree_depth

@@ -6,10 +6,9 @@ import numpy as np
 from pydantic import Field
 
 from pdfunc.arrays import Array
-from pdfunc.methods.sampler import Chains, Draws, MarkovSampler, Round
+from pdfunc.methods.sampler import Chains, Draws, MarkovSampler, Stage
 from pdfunc.methods.walkers import move_walkers
 from pdfunc.model.problem import Problem
-from pdfunc.numerics.density import Density
 from pdfunc.options import Count, Positive
 
 _TUNING_STAGES = 10
@@ -32,20 +31,15 @@ class Metropolis(MarkovSampler):
     def chain_count(self, size: int) -> int:
         return self.chains
 
-    def advance(
-        self,
-        density: Density,
-        starts: Array,
-        draws: int,
-        earlier: list[Round],
-        generator: np.random.Generator,
-    ) -> Chains:
+    def advance(self, stage: Stage) -> Chains:
         """The proposal has the posterior's covariance, and a size tuned before the draws.
 
         Its first size and the acceptance aimed at are the best for a normal posterior (Gelman,
         Roberts and Gilks 1996).
         """
         from emcee.moves import GaussianMove
+
+        density, starts, draws, _, generator = stage
 
         def walk(length: int) -> tuple[Array, float]:
             # Given a matrix, this move would send every chain the same way.

@@ -1,7 +1,7 @@
 """What the Bayesian methods share, and the loop that runs Markov chains until they converge."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -66,6 +66,16 @@ class Round:
     """How many times longer the chains need to be; at most 1 if they are long enough."""
 
 
+class Stage(NamedTuple):
+    """What a round begins with."""
+
+    density: Density
+    starts: Array
+    draws: int
+    earlier: list[Round]
+    generator: np.random.Generator
+
+
 class MarkovSampler(Sampler):
     """Runs in rounds. Each starts where the last ended, in coordinates fitted to its draws.
 
@@ -81,14 +91,7 @@ class MarkovSampler(Sampler):
     def chain_count(self, size: int) -> int:
         raise NotImplementedError
 
-    def advance(
-        self,
-        density: Density,
-        starts: Array,
-        draws: int,
-        earlier: list[Round],
-        generator: np.random.Generator,
-    ) -> Chains:
+    def advance(self, stage: Stage) -> Chains:
         """Tune, then take `draws` draws from each start."""
         raise NotImplementedError
 
@@ -122,7 +125,7 @@ class MarkovSampler(Sampler):
         cap = self.draws or self.max_draws
         draws, rounds = self.draws or min(self.first_draws, cap), list[Round]()
         while True:
-            chains = self.advance(density, starts, draws, rounds, generator)
+            chains = self.advance(Stage(density, starts, draws, rounds, generator))
             samples = density.parameters(chains.points)
             rounds.append(last := self.judge(samples, names, draws, chains))
             if not self.can_retune(rounds):

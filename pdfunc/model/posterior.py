@@ -37,7 +37,7 @@ class Mode:
         slope = np.nan_to_num(jacobian @ objective.residuals(point[None])[0])
         limits = np.sqrt(12) / (parameters.upper - parameters.lower)
         limits += np.abs(slope) * parameters.on_bound(point)
-        return cls(point, np.linalg.qr(np.vstack([jacobian.T, np.diag(limits)]), mode="r"))
+        return cls(point, np.linalg.qr(np.vstack([jacobian.T, np.diag(limits)])).R)
 
     @property
     def log_volume(self) -> float:
