@@ -83,7 +83,9 @@ def _draw_along(
         rows = rows.assign(position=positions[rows[f"step {key}"]]).sort_values("position")
         for index, label in enumerate(labels):
             own = rows[rows["method"] == label]
-            style = line_style(index) | ({} if is_numeric else {"linestyle": "none"})
+            style: dict[str, Any] = line_style(index) | (
+                {} if is_numeric else {"linestyle": "none"}
+            )
             beside = 0 if is_numeric else 0.4 * ((index + 0.5) / len(labels) - 0.5)
             errors = own.get(f"{measure}_error")
             axes.errorbar(own["position"] + beside, own[measure], errors, marker="o", ms=4, **style)
@@ -100,7 +102,7 @@ def _draw_along(
             set_scale(axes, "x", positions, span=20)
         else:
             names = [swept.shown(key, step) for step in range(len(positions))]
-            slant = {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 36 else {}
+            slant: Any = {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 36 else {}
             axes.set_xticks(positions, names, **slant)
             axes.set_xlim(-0.5, len(positions) - 0.5)
     add_legend(figure, labels, **extra)
