@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from pdfunc.model.objective import Objective
 from pdfunc.numerics.least_squares import Solutions
 
 _MOST_KEPT = 8
-_ROUGHLY = {"tolerance": 1e-4, "max_evaluations": 300}
+_ROUGHLY: dict[str, Any] = {"tolerance": 1e-4, "max_evaluations": 300}
 _RUGGED, _GOOD_CHI2, _MORE_STARTS = 3, 50.0, 3
 _EQUAL_CHI2 = 1e-5
 _SAME_RESIDUAL = 1e-2

@@ -11,7 +11,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from pdfunc.numerics.vectors import LANES, aligned_zeros, call, pad_columns, splat  # noqa: F401
+from pdfunc.numerics.vectors import LANES, call, splat
 
 _DOUBLE = ir.DoubleType()
 _VECTOR = ir.VectorType(_DOUBLE, LANES)

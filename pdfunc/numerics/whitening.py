@@ -90,11 +90,3 @@ class WhitenedTape(NamedTuple):
             np.arange(count),
             aligned_zeros(count, padded(program.size)),
         )
-
-
-def __getattr__(name: str) -> object:
-    if name != "run_whitened":
-        raise AttributeError(name)
-    from pdfunc.numerics.tape_kernels import run_whitened
-
-    return run_whitened

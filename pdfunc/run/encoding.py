@@ -40,7 +40,7 @@ def plain(value: Any) -> Any:
 def to_cells(values: Collection[Any]) -> list[Any]:
     """NaN becomes an empty cell, and text that a spreadsheet would run gets an apostrophe."""
     texts = {value for value in values if isinstance(value, str)}
-    quoted = {text: f"'{text}" for text in texts if re.match(_FORMULA, text)}
+    quoted: dict[Any, str] = {text: f"'{text}" for text in texts if re.match(_FORMULA, text)}
     cells = [None if value != value else value for value in values]
     return [quoted.get(cell, cell) for cell in cells] if quoted else cells
 
