@@ -9,7 +9,7 @@ from pdfunc.methods.sampler import Chains, Draws, MarkovSampler, Round, Stage
 from pdfunc.model.problem import Problem
 from pdfunc.options import Count, Positive
 
-_TARGETS = (0.8, 0.95, 0.99, 0.998, 0.9995)  # the next one follows a round with divergences
+_TARGETS = (0.8, 0.95, 0.99, 0.998, 0.9995, 0.9999)  # the next follows a divergent round
 
 
 class Hmc(MarkovSampler):
