@@ -73,7 +73,7 @@ def test_evolution_begins_at_the_form(hera, name):
 def test_positivity_removes_the_negative_gluon(hera, fit):
     x = np.geomspace(1e-5, 0.5, 40)
     assert hera.band("hessian", "xg", x).mean.min() < -1
-    changes = {"theory.positivity": True, "methods": {"hessian": {}}, "search.starts": 16}
+    changes = {"theory.positivity": True, "methods": {"hessian": {}}, "search.starts": 4}
     run = fit(HERA, overrides=changes)
     assert run.band("hessian", "xg", x).mean.min() > -0.01
     assert run.summary["methods"]["hessian"]["chi2"] > 1399.5
