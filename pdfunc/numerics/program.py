@@ -110,7 +110,7 @@ class _Assembler:
         """The chain rule, from the derivatives that earlier steps left in `work`."""
         totals = dict.fromkeys(sorted(output.parameters), graph.ZERO)
         for leaf, slope in partial_derivatives(output).items():
-            for parameter in leaf.parameters:
+            for parameter in leaf.parameters & output.parameters:
                 inner = graph.ONE
                 if leaf.operation in _STORED:
                     place = self.offset(self.layout.columns[leaf], parameter)
