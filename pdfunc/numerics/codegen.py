@@ -52,8 +52,6 @@ class _VectorMath:
         match operation:
             case "exp":
                 return self.exp(u)
-            case "frozen":
-                return u
             case "sqrt":
                 return self.intrinsic("sqrt", u)
             case "abs":

@@ -21,7 +21,6 @@ _PARTIALS: dict[str, Callable[..., tuple[Node, ...]]] = {
     "tanh": lambda f, u: (1 - f * f,),
     "abs": lambda f, u: (apply("sign", u),),
     "sign": lambda f, u: (ZERO,),
-    "frozen": lambda f, u: (ZERO,),
     "log_of_base": lambda f, u: (apply("inverse_or_zero", u),),
     "inverse_or_zero": lambda f, u: (-f * f,),
 }

@@ -31,7 +31,6 @@ ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "tanh": np.tanh,
     "abs": np.abs,
     "sign": lambda u: np.copysign(1.0, u),
-    "frozen": np.positive,  # the same value, whose derivatives are taken as zero
     "log_of_base": lambda u: np.where(u == 0, LOG_OF_ZERO, np.log(u)),
     "inverse_or_zero": lambda u: np.where(u == 0, 0.0, 1 / u),
 }
@@ -50,8 +49,9 @@ class Node:
         self.operation, self.arguments = operation, arguments
         self.payload, self.size = payload, size
         own = {payload} if operation == "parameter" else set()
-        varying = () if operation == "frozen" else arguments
+        varying = () if operation == "sign" else arguments
         self.parameters: frozenset[int] = frozenset(own.union(*(a.parameters for a in varying)))
+        """Those by which it may have a derivative."""
         digest = hashlib.sha1(f"{operation} {size}".encode(), usedforsecurity=False)
         for part in (*_content(payload), *(argument.digest for argument in arguments)):
             digest.update(part)
