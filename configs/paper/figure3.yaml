@@ -5,4 +5,10 @@ data:
 derived: {smooth1: 4*q1 + q2, smooth2: q1 + 4*q2}  # the cross sections between the points
 bands: {points: 81}
 methods:
-  network: {fit: observables, partition_fraction: 1, epochs: 100000, noise: false, replicas: 2}
+  network:
+    fit: observables
+    preprocessing: false
+    partition_fraction: 1
+    epochs: 100000
+    noise: false
+    replicas: 2

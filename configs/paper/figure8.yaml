@@ -4,6 +4,6 @@ data:
   toy: {points: 50}
 methods:
   replicas: {replicas: 10000}
-  network: {replicas: 400, partition_fraction: 0.6, fit: observables}
+  network: {replicas: 400, partition_fraction: 0.6, fit: observables, preprocessing: false}
   network_preprocessed:
     {method: network, replicas: 400, partition_fraction: 0.6, fit: pdfs, preprocessing: true}

@@ -5,7 +5,17 @@ data:
 methods:
   replicas: {replicas: 100}
   replicas_cv: {method: replicas, replicas: 100, partition_fraction: 0.6}
-  network_f0.2: {method: network, replicas: 100, partition_fraction: 0.2, fit: observables}
-  network_f0.6: {method: network, replicas: 100, partition_fraction: 0.6, fit: observables}
+  network_f0.2:
+    method: network
+    replicas: 100
+    partition_fraction: 0.2
+    fit: observables
+    preprocessing: false
+  network_f0.6:
+    method: network
+    replicas: 100
+    partition_fraction: 0.6
+    fit: observables
+    preprocessing: false
   network_preprocessed:
     {method: network, replicas: 100, partition_fraction: 0.6, fit: pdfs, preprocessing: true}

@@ -7,6 +7,11 @@ methods:
   replicas: &parametric {method: replicas, replicas: 48, partition_fraction: 1}
   replicas_split: {<<: *parametric, partition_fraction: 0.6, early_stopping: false}
   replicas_cv: {<<: *parametric, partition_fraction: 0.6}
-  network: &network {method: network, replicas: 48, partition_fraction: 1, fit: observables}
+  network: &network
+    method: network
+    replicas: 48
+    partition_fraction: 1
+    fit: observables
+    preprocessing: false
   network_split: {<<: *network, partition_fraction: 0.6, early_stopping: false}
   network_cv: {<<: *network, partition_fraction: 0.6}

@@ -19,6 +19,7 @@ from pdfunc.methods.networks.members import Members
 from pdfunc.methods.networks.preprocessing import (
     ExponentRanges,
     Rounds,
+    are_steep_power_laws,
     check_ranges,
     iterate_ranges,
 )
@@ -55,7 +56,7 @@ class Network(Method):
     early_stopping: bool = True
     """False trains on the same share of the points, and keeps the lowest training loss."""
     preprocessing: Literal["auto"] | bool | dict[str, ExponentRanges] = "auto"
-    """By default, only with QCD evolution or sum rules."""
+    """By default with QCD evolution or sum rules, and for curves that are steep power laws."""
     noise: bool = True
     """False fits the measured values themselves, so that only splits and starts differ."""
     histories: Annotated[int, Field(ge=0, le=100)] = 4
@@ -93,6 +94,7 @@ class Network(Method):
                 )
 
     def _preprocesses(self, model: Model) -> bool:
+        """Whatever the values of the data."""
         if self.preprocessing == "auto":
             return bool(sum_rules(model)) or not isinstance(model.theory, ExpressionTheory)
         return bool(self.preprocessing)
@@ -175,7 +177,9 @@ class Network(Method):
         if isinstance(self.preprocessing, dict) and self.preprocessing:
             given = [self.preprocessing[name] for name in outputs]
             prepared._rounds = Rounds(np.array([[[g.alpha, g.beta] for g in given]]), True)
-        elif self._preprocesses(model := experiment.problem.model):
+        elif self._preprocesses(model := experiment.problem.model) or (
+            self.preprocessing == "auto" and are_steep_power_laws(training.rough)
+        ):
             pilot, floors = partial(self._pilot, training), exponent_floors(model, outputs)
             prepared._rounds = iterate_ranges(training.rough, pilot, floors)
         return prepared

@@ -8,7 +8,7 @@ import pytest
 import pdfunc
 from pdfunc.errors import InputError
 from pdfunc.methods.network import Network
-from pdfunc.methods.networks.preprocessing import effective_exponents
+from pdfunc.methods.networks.preprocessing import are_steep_power_laws, effective_exponents
 from pdfunc.model.experiment import Experiment
 from pdfunc.seeds import Streams
 from pdfunc.studies.application import Application
@@ -36,8 +36,10 @@ def toy_experiments(count, unit=1.0):
 
 @pytest.mark.parametrize("unit", [1e-3, 1, 1e3])
 @pytest.mark.parametrize("target", ["pdfs", "observables"])
-def test_defaults_converge_in_any_units(target, unit):
-    ensembles = [train(each, fit=target)[0] for each in toy_experiments(20, unit)]
+@pytest.mark.parametrize("preprocessing", ["auto", False])
+def test_defaults_converge_in_any_units(target, unit, preprocessing):
+    options = {"fit": target, "preprocessing": preprocessing}
+    ensembles = [train(each, **options)[0] for each in toy_experiments(20, unit)]
     assert not any(each.problems for each in ensembles)
     chi2 = np.median([each.arrays["chi2"] for each in ensembles]) / 100
     assert 1.7 < chi2 <= 2.5
@@ -134,12 +136,12 @@ def test_a_replica_is_the_same_whatever_their_number():
 
 @pytest.mark.parametrize("options", [{"epochs": 300}, {"learning_rate": 1e-4}])
 def test_undertraining_is_unreliable(fit, options):
-    (problem,) = fit(toy(**options)).summary["methods"]["network"]["problems"]
+    (problem,) = fit(toy(preprocessing=False, **options)).summary["methods"]["network"]["problems"]
     assert "undertrained" in problem
 
 
 def test_poor_generalisation_is_a_result(fit):
-    run = fit(toy(partition_fraction=0.1, fit="observables"))
+    run = fit(toy(partition_fraction=0.1, fit="observables", preprocessing=False))
     assert run.ok
     assert run.summary["methods"]["network"]["validation_loss"] > 4
     assert run.summary["methods"]["network"]["kept_untrained"] > 0.1
@@ -148,14 +150,17 @@ def test_poor_generalisation_is_a_result(fit):
 def test_without_validation_the_network_overfits():
     (experiment,) = toy_experiments(1)
     options = {"partition_fraction": 1, "noise": False, "replicas": 2, "fit": "observables"}
-    ensemble, _ = train(experiment, epochs=50_000, **options)
+    ensemble, _ = train(experiment, epochs=50_000, preprocessing=False, **options)
     assert not ensemble.problems
     assert ensemble.arrays["chi2"].max() < experiment.minima.chi2[0] - 15
 
 
 def test_without_early_stopping_the_split_stays():
     (experiment,) = toy_experiments(1)
-    stopped, free = (train(experiment, early_stopping=stop)[0].arrays for stop in (True, False))
+    stopped, free = (
+        train(experiment, early_stopping=stop, preprocessing=False)[0].arrays
+        for stop in (True, False)
+    )
     np.testing.assert_array_equal(free["training_loss"], stopped["lowest_training_loss"])
 
 
@@ -182,6 +187,30 @@ def test_preprocessing_ranges_settle_near_the_true_exponents(unit):
     drawn = ensemble.arrays["exponents"].reshape(-1, 4)
     assert np.all((low <= drawn) & (drawn <= high))
     assert np.all(np.ptp(drawn, axis=0) > (high - low) / 2)
+
+
+def test_the_default_band_holds_the_steep_end_of_the_data(tmp_path):
+    """At 68% or more, fewer than 12 hits in 30 have a chance of 0.05%."""
+    methods = {"network": {"replicas": 32}}
+    methods["bare"] = {"method": "network", "replicas": 32, "preprocessing": False}
+    run = pdfunc.coverage(TOY50 | {"methods": methods}, trials=30, out=tmp_path, workers=1)
+    edge = run.table("coverage").query("quantity == 'sigma2' and x < 0.101")
+    default, bare = edge["coverage"]
+    assert bare < 0.4 <= default
+
+
+@pytest.mark.parametrize(
+    ("x", "shape", "expected"),
+    [
+        (np.geomspace(1e-4, 0.8, 40), lambda x: -(x**-0.2) * (1 - x) ** 5 * (1 + 3 * x), True),
+        (np.linspace(0.1, 0.9, 40), lambda x: 1 + x, False),
+        (np.linspace(0.1, 0.9, 40), lambda x: (1 - x) ** 3 * (1 - 2 * x), False),
+        (np.linspace(0.01, 0.99, 40), lambda x: np.exp(-50 * (x - 0.5) ** 2), False),
+        (np.linspace(0.1, 3, 40), lambda x: x**-2, False),
+    ],
+)
+def test_only_steep_power_laws_are_preprocessed_by_default(x, shape, expected):
+    assert are_steep_power_laws({"f": (x, shape(x))}) == expected
 
 
 def test_pdfs_that_the_data_cannot_separate_get_no_band(fit, refusal):
@@ -211,7 +240,9 @@ def test_real_data_give_the_theory_its_parameter(fit):
 @pytest.mark.parametrize("activation", ["sigmoid", "relu"])
 def test_other_activations_train_in_torch(activation):
     (experiment,) = toy_experiments(1)
-    ensemble, _ = train(experiment, activation=activation, epochs=300, replicas=4)
+    ensemble, _ = train(
+        experiment, activation=activation, epochs=300, replicas=4, preprocessing=False
+    )
     arrays = ensemble.arrays
     assert ensemble.summary["trainer"] == "torch"
     assert np.all(arrays["lowest_training_loss"] < 0.8 * arrays["loss_history"][:, 0, 0])

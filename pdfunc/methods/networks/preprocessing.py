@@ -16,6 +16,7 @@ ROUNDS = 8
 _FIRST_REACH = np.array([0.5, 1.0])  # of alpha and beta, either side of a rough fit
 _NARROWEST = 0.6  # a narrower range passes the pilots' own error on to every replica, unseen
 _MEAN_MOVE, _LARGEST_MOVE = 0.15, 0.5  # in widths: above a pilot's own sampling error
+_STEEP, _LARGEST_MISFIT, _ONE_SIGN = 5.0, 0.5, 0.9  # a ratio, an rms of logarithms, and a share
 
 
 class ExponentRanges(Options):
@@ -51,10 +52,31 @@ def check_ranges(wiring: Wiring, given: dict[str, ExponentRanges]) -> None:
             raise InputError(f"the sum rules need alpha >= {alpha:g} and beta >= {beta:g}", (name,))
 
 
+def _design(x: Array) -> Array:
+    return np.column_stack([np.ones(len(x)), np.log(x), np.log1p(-x)])
+
+
 def _power_law(x: Array, values: Array) -> Array:
     """ln N, alpha and beta of the closest N x^alpha (1 - x)^beta, for values[..., x]."""
-    design = np.column_stack([np.ones(len(x)), np.log(x), np.log1p(-x)])
-    return np.log(np.abs(values) + 1e-300) @ np.linalg.pinv(design).T
+    return np.log(np.abs(values) + 1e-300) @ np.linalg.pinv(_design(x)).T
+
+
+def are_steep_power_laws(rough: Curves) -> bool:
+    """Whether all curves are near N x^alpha (1 - x)^beta, and one is steep.
+
+    A bare network is stopped before it has learnt the high end of such a curve, and its band
+    misses there. On other shapes it is the powers that bias the ends.
+    """
+    is_steep = False
+    for x, values in rough.values():
+        if x.min() <= 0 or x.max() >= 1 or len(np.unique(x)) <= 3:
+            return False
+        fitted = _design(x) @ _power_law(x, values)
+        misfit = np.std(np.log(np.abs(values) + 1e-300) - fitted)
+        if misfit > _LARGEST_MISFIT or max(np.mean(values > 0), np.mean(values < 0)) < _ONE_SIGN:
+            return False
+        is_steep |= bool(np.ptp(fitted) > np.log(_STEEP))
+    return is_steep
 
 
 def effective_exponents(x: Array, values: Array) -> Array:

@@ -1,6 +1,6 @@
 """The sizes of what a network fits, so that its own numbers are near 1 whatever the units.
 
-The parametric best fit lends one magnitude to each PDF, and never its shape.
+The parametric best fit lends each PDF a magnitude, and the first ranges of its exponents.
 """
 
 import numpy as np
