@@ -139,11 +139,13 @@ def remarks(run: StoredRun) -> Iterator[str]:
         listed = ", ".join(f"{chi2:.2f}" for chi2 in minima)
         yield f"Distinct minima, at chi2 = {listed}: see tables/minima.csv."
     rows = read_rows(run, "datasets") if run.has_table("datasets") else []
-    for row in rows:
-        if row["method"] == run.labels[0] and float(row["p_value"] or 1) < _POOR_FIT:
+    rows = [row for row in rows if row["method"] == run.labels[0]]
+    for row in rows[:1] if len(rows) == 2 else rows:  # the total of one part repeats it
+        if float(row["p_value"] or 1) < _POOR_FIT:
             yield (
-                f"{row['dataset']} is fitted badly: chi2 = {float(row['chi2']):.1f} for "
-                f"{row['points']} points (p = {float(row['p_value']):.1g})."
+                f"Poor fit to {row['dataset']}: chi2 = {float(row['chi2']):.1f} for "
+                f"{float(row['degrees_of_freedom']):.0f} degrees of freedom "
+                f"(p = {float(row['p_value']):.1g})."
             )
     for label, result in summary["methods"].items():
         if result["failed"]:

@@ -44,7 +44,8 @@ class Plot:
 
 def line_style(index: int) -> dict[str, Any]:
     """For the method with this index. Methods that agree overlap, so dashes differ too."""
-    return {"color": _COLOURS[index % len(_COLOURS)], "linestyle": _DASHES[index % len(_DASHES)]}
+    turn, colour = divmod(index, len(_COLOURS))
+    return {"color": _COLOURS[colour], "linestyle": _DASHES[(colour + turn) % len(_DASHES)]}
 
 
 def panels(count: int, *, columns: int | None = None) -> tuple[Figure, list[Axes]]:
