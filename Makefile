@@ -3,6 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 PIP := $(BIN)/python -m pip install --quiet
+# pip does this for every package but an editable one, and Python may be told not to.
+BYTECODE := $(BIN)/python -m compileall -q pdfunc
 
 .PHONY: demo test validate lint bench lock
 
@@ -24,6 +26,7 @@ lint: $(INSTALLED)
 
 bench: $(INSTALLED)  ## pdfunc beside its peers; ONLY="replicas samplers" picks some
 	$(PIP) --constraint requirements.lock --group bench
+	$(BYTECODE)
 	$(BIN)/python -m benchmarks $(ONLY)
 
 lock: $(INSTALLED)  ## record the versions now installed
@@ -33,6 +36,7 @@ $(INSTALLED): pyproject.toml requirements.lock
 	$(PYTHON) -m venv $(VENV)
 	$(PIP) "pip>=25.1"
 	$(PIP) --constraint requirements.lock --editable ".[qcd,cluster]" --group dev
+	$(BYTECODE)
 	touch $@
 
 include $(wildcard make/*.mk)

@@ -20,8 +20,10 @@ from benchmarks.models import CONFIGS
 PDFUNC = [sys.executable, "-m", "pdfunc"]
 # Size, task of plain.py, its count, its library, and pdfunc's methods.
 BESIDE_A_SCRIPT = [
-    ("small", "hessian", 0, "SciPy", {"hessian": {}}),
-    ("large", "hessian", 0, "SciPy", {"hessian": {}}),
+    ("small", "hessian", 64, "SciPy", {"hessian": {}}),
+    ("small", "hessian", 1, "SciPy", {"hessian": {}}),
+    ("large", "hessian", 64, "SciPy", {"hessian": {}}),
+    ("large", "hessian", 1, "SciPy", {"hessian": {}}),
     ("small", "student_t", 0, "SciPy", {"hessian": {"likelihood": "student_t"}}),
     ("small", "replicas", 1000, "SciPy", {"replicas": {"replicas": 1000}}),
     ("large", "replicas", 100, "SciPy", {"replicas": {"replicas": 100}}),
@@ -30,6 +32,7 @@ BESIDE_A_SCRIPT = [
     ("small", "nested", 1000, "dynesty", {"nested": {}}),
     ("small", "hmc", 1000, "PyMC", {"hmc": {}}),
 ]
+COUNTED = {"hessian": "starts", "replicas": "replicas", "coverage": "trials"}
 ALONE = [
     ("small", "metropolis", {"methods": {"metropolis": {}}}),
     ("small", "network", {"methods": {"network": {}}}),
@@ -109,11 +112,12 @@ def measure():
 def _beside_scripts(folder):
     for size, task, count, library, methods in BESIDE_A_SCRIPT:
         words = ["coverage", "--trials", count] if task == "coverage" else ["fit"]
-        config = write_config(folder, size, methods=methods)
+        search = {"starts": count} if task == "hessian" else {}
+        config = write_config(folder, size, methods=methods, search=search)
         ours = run_process([*PDFUNC, *words, config, "--out", folder], repeats=3)
         script = [sys.executable, "-P", plain.__file__, task, size, folder / f"{size}.csv", count]
         theirs = run_process(script, repeats=3)
-        case = f"{size} {task}" + f", {count}" * (task in ("replicas", "coverage"))
+        case = f"{size} {task}" + (f", {count} {COUNTED[task]}" if task in COUNTED else "")
         yield Ratio(
             f"{case} ({ours[1]:.0f} MB)", f"{library} ({theirs[1]:.0f} MB)", ours[0], theirs[0]
         )

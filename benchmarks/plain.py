@@ -1,6 +1,7 @@
 """What a user would write without pdfunc: `python plain.py TASK SIZE TABLE [COUNT]`.
 
 Each task imports only what it needs, makes one local fit from a good start, and prints a band.
+Only `hessian` tries more starts, if COUNT asks for them.
 The model is written once for NumPy, PyMC and the configs of bench_commands.py.
 """
 
@@ -65,8 +66,10 @@ class Fit:
 
         return least_squares(self.residuals, start, bounds=self.bounds, args=(noise,), **options)
 
-    def best(self):
-        fit = self.minimise(self.start)
+    def best(self, starts=1):
+        others = np.random.default_rng(1).uniform(*self.bounds, (starts - 1, len(self.start)))
+        rough = [self.minimise(each, ftol=1e-6, max_nfev=300) for each in others]
+        fit = min([self.minimise(self.start), *rough], key=lambda each: each.cost)
         for _ in range(3 * bool(self.shares.size)):
             self.set_covariance(self.predict(fit.x))
             fit = self.minimise(fit.x)
@@ -76,8 +79,8 @@ class Fit:
         return np.std([self.predict(p) for p in members], axis=0)
 
 
-def hessian(fit, _count, **options):
-    best = fit.minimise(fit.start, **options) if options else fit.best()
+def hessian(fit, starts, **options):
+    best = fit.minimise(fit.start, **options) if options else fit.best(starts)
     eigenvalues, axes = np.linalg.eigh(best.jac.T @ best.jac)
     steps = (axes / np.sqrt(eigenvalues)).T
     pairs = [fit.predict(best.x + step) - fit.predict(best.x - step) for step in steps]
