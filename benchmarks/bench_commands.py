@@ -7,7 +7,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +17,7 @@ from benchmarks.harness import Ratio
 from benchmarks.models import CONFIGS
 
 PDFUNC = [sys.executable, "-m", "pdfunc"]
+MEASURED = [sys.executable, "-P", Path(__file__).with_name("process.py")]
 # Size, task of plain.py, its count, its library, and pdfunc's methods.
 BESIDE_A_SCRIPT = [
     ("small", "hessian", 64, "SciPy", {"hessian": {}}),
@@ -48,21 +48,20 @@ def run_process(command, repeats=1, **environment):
     """The shortest wall time, the peak memory in MB, and the last line of output."""
     best = np.inf
     for _ in range(repeats):
-        start = time.perf_counter()
-        with subprocess.Popen(
-            list(map(str, command)),
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
+        done = subprocess.run(
+            [*MEASURED, *map(str, command)],
+            capture_output=True,
             text=True,
             env=os.environ | environment,
-        ) as process:
-            lines = process.stdout.read().splitlines()
-            _, status, usage = os.wait4(process.pid, 0)
-        assert os.waitstatus_to_exitcode(status) in (0, 3), command
-        best = min(best, time.perf_counter() - start)
+            check=False,
+        )
+        assert done.returncode in (0, 3), (command, done.stderr)
+        *_, last, cost = done.stdout.splitlines()
+        seconds, memory = map(float, cost.split())
+        best = min(best, seconds)
         if best > 5:
             break
-    return best, usage.ru_maxrss / 1024, lines[-1]
+    return best, memory, last
 
 
 def write_table(path, size):
@@ -117,7 +116,7 @@ def _beside_scripts(folder):
         ours = run_process([*PDFUNC, *words, config, "--out", folder], repeats=3)
         script = [sys.executable, "-P", plain.__file__, task, size, folder / f"{size}.csv", count]
         theirs = run_process(script, repeats=3)
-        case = f"{size} {task}" + (f", {count} {COUNTED[task]}" if task in COUNTED else "")
+        case = f"{size} {task}" + (f", {COUNTED[task]}: {count}" if task in COUNTED else "")
         yield Ratio(
             f"{case} ({ours[1]:.0f} MB)", f"{library} ({theirs[1]:.0f} MB)", ours[0], theirs[0]
         )
