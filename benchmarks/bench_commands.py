@@ -47,7 +47,7 @@ ALONE = [
 def run_process(command, repeats=1, **environment):
     """The shortest wall time, the peak memory in MB, and the last line of output."""
     best = np.inf
-    for _ in range(repeats):
+    for earlier in range(repeats):
         done = subprocess.run(
             [*MEASURED, *map(str, command)],
             capture_output=True,
@@ -59,7 +59,7 @@ def run_process(command, repeats=1, **environment):
         *_, last, cost = done.stdout.splitlines()
         seconds, memory = map(float, cost.split())
         best = min(best, seconds)
-        if best > 5:
+        if earlier and best > 5:  # the first run may have filled a cache
             break
     return best, memory, last
 
