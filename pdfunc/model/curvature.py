@@ -66,10 +66,12 @@ def _residual_curvature(objective: Objective, point: Array, units: Array) -> Arr
     parameters = objective.parameters
     span = np.where(parameters.has_range, parameters.upper - parameters.lower, np.abs(point) + 1)
     sizes = np.maximum(1e-4 * np.minimum(units, span), 1e-12 * np.abs(point))
-    residuals = objective.residuals(point[None])[0]
+    # (W J)^T r = J^T (W^T r), which spares whitening every Jacobian.
+    weights = objective.whitener.transposed(objective.residuals(point[None])[0])
     rows = []
     for index, move in enumerate(np.diag(sizes)):
         ends = np.clip([point + move, point - move], parameters.lower, parameters.upper)
-        above, below = objective.jacobians(ends) @ residuals
+        with np.errstate(all="ignore"):
+            above, below = objective.program.with_derivatives(ends)[:, 1:] @ weights
         rows.append((above - below) / (ends[0, index] - ends[1, index]))
     return np.array(rows)

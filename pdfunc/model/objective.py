@@ -86,7 +86,8 @@ class Objective:
     def chi2(self, members: Array) -> Array:
         """For parameters[..., parameter]; infinite where the model is not finite."""
         flat = members.reshape(-1, members.shape[-1])
-        chunk = max(1, 2**17 // self.program.size)
+        # Small enough for the cache, unless reading the whitener's modes would cost more.
+        chunk = max(1, 2**17 // self.program.size, len(self.whitener.stretch))
         result = np.empty(len(flat))
         for start in range(0, len(flat), chunk):
             residuals = self.residuals(flat[start : start + chunk])

@@ -45,6 +45,10 @@ class Whitener:
         """W applied along the last axis."""
         return self._along_modes(values / self.errors, 1 / self.stretch)
 
+    def transposed(self, values: Array) -> Array:
+        """The transpose of W, applied along the last axis."""
+        return self._along_modes(values, 1 / self.stretch) / self.errors
+
     def colour(self, noise: Array) -> Array:
         """The inverse of `whiten`: unit normal noise becomes noise with this covariance."""
         return self._along_modes(noise, self.stretch) * self.errors
