@@ -11,10 +11,10 @@ $(abspath $(LHAPDF_ENV))/bin/python:
 .PHONY: hera
 
 HERA_COVERAGE := $(BIN)/pdfunc coverage configs/hera_coverage.yaml
-HERA_SLOW := hessian: {}, hmc: {chains: 2, draws: 300, target_accept: 0.9}, network: {replicas: 20}
+HERA_SLOW := hessian: {}, hmc: {}, network: {replicas: 20}
 
 # Exit status 3 is expected: docs/hera.md says which results are flagged, and why.
 hera: $(INSTALLED)  ## the figures of docs/hera.md
 	$(BIN)/pdfunc fit configs/hera_methods.yaml || test $$? = 3
 	$(HERA_COVERAGE) --trials 120 || test $$? = 3
-	$(HERA_COVERAGE) --trials 20 --set 'methods={$(HERA_SLOW)}' || test $$? = 3
+	$(HERA_COVERAGE) --trials 40 --set 'methods={$(HERA_SLOW)}' || test $$? = 3
