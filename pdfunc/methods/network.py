@@ -76,7 +76,7 @@ class Network(Method):
         in_training = _GROUP * (6 * self._weights + 3 * len(problem.data) * sum(self.layers))
         size = 24 * self.replicas * per_member + 4 * in_training
         require_memory(size, "these networks", "use fewer replicas or smaller layers")
-        if self._preprocesses(problem.model):
+        if self._always_preprocesses(problem.model):
             with under("preprocessing"):
                 check_ranges(
                     wiring, self.preprocessing if isinstance(self.preprocessing, dict) else {}
@@ -93,7 +93,7 @@ class Network(Method):
                     f"'{self.device}' is not available ({reason}); use cpu", ("device",)
                 )
 
-    def _preprocesses(self, model: Model) -> bool:
+    def _always_preprocesses(self, model: Model) -> bool:
         """Whatever the values of the data."""
         if self.preprocessing == "auto":
             return bool(sum_rules(model)) or not isinstance(model.theory, ExpressionTheory)
@@ -177,7 +177,7 @@ class Network(Method):
         if isinstance(self.preprocessing, dict) and self.preprocessing:
             given = [self.preprocessing[name] for name in outputs]
             prepared._rounds = Rounds(np.array([[[g.alpha, g.beta] for g in given]]), True)
-        elif self._preprocesses(model := experiment.problem.model) or (
+        elif self._always_preprocesses(model := experiment.problem.model) or (
             self.preprocessing == "auto" and are_steep_power_laws(training.rough)
         ):
             pilot, floors = partial(self._pilot, training), exponent_floors(model, outputs)

@@ -68,11 +68,6 @@ class Experiment:
         minima = search(objective, streams.generator("starts"), starts, *known, known_hits=hits)
         return cls(problem, streams, reference, covariance, objective, minima)
 
-    def with_objective(self, objective: Objective, *known: Array) -> "Experiment":
-        """The same data under another likelihood, with its own search for the best fit."""
-        minima = search(objective, self.streams.generator("starts"), self.problem.starts, *known)
-        return replace(self, objective=objective, minima=minima)
-
     def data_chi2(self, predictions: Array) -> float:
         """Eq. 5 for the first entries of a band."""
         values = self.problem.data.values

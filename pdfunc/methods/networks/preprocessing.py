@@ -52,13 +52,17 @@ def check_ranges(wiring: Wiring, given: dict[str, ExponentRanges]) -> None:
             raise InputError(f"the sum rules need alpha >= {alpha:g} and beta >= {beta:g}", (name,))
 
 
+def _log_size(values: Array) -> Array:
+    return np.log(np.abs(values) + 1e-300)
+
+
 def _design(x: Array) -> Array:
     return np.column_stack([np.ones(len(x)), np.log(x), np.log1p(-x)])
 
 
 def _power_law(x: Array, values: Array) -> Array:
     """ln N, alpha and beta of the closest N x^alpha (1 - x)^beta, for values[..., x]."""
-    return np.log(np.abs(values) + 1e-300) @ np.linalg.pinv(_design(x)).T
+    return _log_size(values) @ np.linalg.pinv(_design(x)).T
 
 
 def are_steep_power_laws(rough: Curves) -> bool:
@@ -72,7 +76,7 @@ def are_steep_power_laws(rough: Curves) -> bool:
         if x.min() <= 0 or x.max() >= 1 or len(np.unique(x)) <= 3:
             return False
         fitted = _design(x) @ _power_law(x, values)
-        misfit = np.std(np.log(np.abs(values) + 1e-300) - fitted)
+        misfit = np.std(_log_size(values) - fitted)
         if misfit > _LARGEST_MISFIT or max(np.mean(values > 0), np.mean(values < 0)) < _ONE_SIGN:
             return False
         is_steep |= bool(np.ptp(fitted) > np.log(_STEEP))
@@ -88,7 +92,7 @@ def effective_exponents(x: Array, values: Array) -> Array:
     """
     typical = np.median(_power_law(x, values), axis=0)
     logarithms = np.column_stack([np.log(x), np.log1p(-x)])
-    rest = np.log(np.abs(values) + 1e-300) - typical[0] - logarithms @ typical[1:]
+    rest = _log_size(values) - typical[0] - logarithms @ typical[1:]
     return typical[1:] + rest[:, :, None] / logarithms
 
 
