@@ -12,6 +12,7 @@ from pdfunc.seeds import Streams
 
 ROOT = Path(__file__).parents[1]
 CONFIGS = ROOT / "configs"
+CASES = ROOT / "tests" / "cases"
 TOY10 = {"data": {"sets": [str(CONFIGS / "toy10.csv")]}}
 
 
