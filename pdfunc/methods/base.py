@@ -29,6 +29,12 @@ class Method(Options):
 
     resamples: ClassVar[bool] = False
     """Whether it redraws the data, which needs Gaussian residuals."""
+    revision: ClassVar[int] = 1
+    """Raised when the rule for its band changes, which outdates the factors measured for it."""
+    effort: ClassVar[frozenset[str]] = frozenset()
+    """The options that change only its Monte Carlo noise."""
+    other_modes_cure: ClassVar[str] = "use nested, or a `range` that leaves one mode"
+    """The advice when its members leave out a minimum that matters."""
 
     def check(self, problem: Problem) -> None:
         """Raise InputError, before anything is computed, if it cannot serve this problem."""

@@ -33,6 +33,7 @@ class Replicas(Method):
     """Random starts for each replica, besides the best fit and its rival minima."""
 
     resamples: ClassVar[bool] = True
+    effort: ClassVar[frozenset[str]] = frozenset({"replicas"})
 
     def check(self, problem: Problem) -> None:
         super().check(problem)
