@@ -31,6 +31,8 @@ class Data:
     """[point, source]: the absolute shift for one standard deviation of the source."""
     multiplicative: Array
     """[point, source]: a further shift, as a share of the prediction."""
+    notes: tuple[str, ...] = ()
+    """Sentences for the summary, on what was done to the sets that a user might not expect."""
 
     @classmethod
     def uncorrelated(
@@ -61,6 +63,7 @@ class Data:
             sources=tuple(sources),
             additive=shifts[0],
             multiplicative=shifts[1],
+            notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
         )
 
     def __len__(self) -> int:
