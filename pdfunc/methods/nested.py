@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import dynesty
 import numpy as np
@@ -12,21 +12,25 @@ from pydantic import Field
 from pdfunc.arrays import Array
 from pdfunc.ensemble import Ensemble
 from pdfunc.errors import InputError
+from pdfunc.methods import precision
 from pdfunc.methods.live_walk import LiveWalk
 from pdfunc.methods.sampler import Sampler
 from pdfunc.model.experiment import Experiment
 from pdfunc.model.parameters import Parameters
-from pdfunc.model.posterior import density_of, main_frame, missed_modes
+from pdfunc.model.posterior import density_of, main_frame
 from pdfunc.model.problem import Problem
+from pdfunc.numerics.width_errors import Batches
 from pdfunc.options import Count, Positive
 
 _RECORD = ("samples_id", "samples_it", "logl", "logvol", "logwt", "logz", "logzerr", "ncall")
 _NEGLIGIBLE_MASS = 1e-12
 _UNMIXED_SHARE = 0.05
+_FEWEST_LIVE, _LIVE_PER_PARAMETER = 1000, 50
 
 
 class Nested(Sampler):
-    live_points: Annotated[Count, Field(le=100_000)] = 1000
+    live_points: Annotated[Count, Field(le=100_000)] | None = None
+    """By default 1000, or 50 for each parameter: fewer lose the tips of curved valleys."""
     runs: Annotated[Count, Field(le=1000)] = 1
     """Independent runs, each with `live_points`, that are merged into one."""
     dlogz: Positive = 0.001
@@ -35,9 +39,15 @@ class Nested(Sampler):
     max_steps: Annotated[Count, Field(le=1_000_000)] = 10_000
     """Of the walk to one new live point."""
 
+    effort: ClassVar[frozenset[str]] = frozenset({"min_ess", "live_points", "runs"})
+    other_modes_cure: ClassVar[str] = "raise `live_points`"
+
+    def live_count(self, size: int) -> int:
+        return self.live_points or max(_FEWEST_LIVE, _LIVE_PER_PARAMETER * size)
+
     def check(self, problem: Problem) -> None:
         super().check(problem)
-        if self.live_points < (fewest := 4 * len(problem.parameters) + 4):
+        if self.live_points and self.live_points < (fewest := 4 * len(problem.parameters) + 4):
             raise InputError(
                 f"{len(problem.parameters)} parameters need at least {fewest} live points",
                 ("live_points",),
@@ -45,7 +55,7 @@ class Nested(Sampler):
 
     def seconds(self, problem: Problem) -> float:
         size = len(problem.parameters)
-        iterations = self.runs * self.live_points * (10 + 3 * size)
+        iterations = self.runs * self.live_count(size) * (10 + 3 * size)
         return iterations * (8e-5 + 2 * size * problem.evaluation_seconds)
 
     def parts(self, problem: Problem) -> int:
@@ -64,7 +74,7 @@ class Nested(Sampler):
                     lambda point: -density.chi2_parts(point)[0] / 2,
                     lambda cube: _from_unit_cube(parameters, cube),
                     len(parameters),
-                    nlive=self.live_points,
+                    nlive=self.live_count(len(parameters)),
                     bound="none",
                     sample=walk,
                     first_update={"min_ncall": 0, "min_eff": np.inf},
@@ -100,11 +110,16 @@ class Nested(Sampler):
         problems = [problem for part in parts for problem in part.problems]
         if ess < self.min_ess:
             problems.append(f"ESS is {int(ess)}, below {self.min_ess}; raise `live_points`")
-        typical = np.searchsorted(weights.cumsum(), np.linspace(0, weights.sum(), 20_002)[1:-1])
-        missed = missed_modes(objective, experiment.minima, merged.samples[typical])
-        problems += [f"{each}; raise `live_points`" for each in missed]
+        live = self.runs * self.live_count(len(objective.parameters))
+        batches = Batches.of_threads(
+            result.parameters, weights[kept], merged.samples_id[kept], live
+        )
+        error = precision.of_parameters(batches, result.parameter_names, self.min_ess)
+        of_curves = precision.of_curves(batches, experiment.problem.model, self.min_ess)
+        problems += [f"{p}; raise `live_points`" for p in error.problems or of_curves.problems]
         summary = {
             "ess": ess,
+            "width_error": error.relative,
             "log_evidence": merged.logz[-1] + objective.log_normalisation,
             "log_evidence_error": merged.logzerr[-1],
             "iterations": len(weights),
@@ -116,13 +131,13 @@ class Nested(Sampler):
         return replace(result, problems=tuple(problems), summary=summary, arrays=arrays)
 
     def _results(self, part: Ensemble) -> Any:
-        count = len(part.parameters)
+        count, live = len(part.parameters), self.live_count(len(part.parameter_names))
         return Results(
             {key: part.arrays[key] for key in _RECORD}
             | {
                 "logvol_init": float(part.arrays["logvol_init"]),
-                "nlive": self.live_points,
-                "niter": count - self.live_points,
+                "nlive": live,
+                "niter": count - live,
                 "samples": part.parameters,
                 "samples_u": part.parameters,
                 "blob": np.zeros(count),

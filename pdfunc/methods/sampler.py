@@ -1,6 +1,6 @@
 """What the Bayesian methods share, and the loop that runs Markov chains until they converge."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -9,16 +9,23 @@ from pydantic import Field
 from pdfunc.arrays import Array
 from pdfunc.ensemble import Ensemble
 from pdfunc.errors import InputError
+from pdfunc.methods import precision
 from pdfunc.methods.base import Method
 from pdfunc.model.experiment import Experiment
-from pdfunc.model.posterior import density_of, main_frame, missed_modes
+from pdfunc.model.model import Model
+from pdfunc.model.posterior import density_of, main_frame
 from pdfunc.model.problem import Problem
 from pdfunc.numerics.convergence import r_hat_and_ess
 from pdfunc.numerics.density import Density, Frame
+from pdfunc.numerics.tails import unvisited_variance
+from pdfunc.numerics.width_errors import Batches
 from pdfunc.options import Count
 
 LARGEST_R_HAT = 1.01
 _GRADIENTS = 4000
+_FEW_JUDGED, _MOST_JUDGED = 4000, 2**17  # samples; thinning can only overstate an error
+_UNVISITED_VARIANCE = 0.1
+_ROUNDS_TO_REACH_A_TAIL = 3
 Draws = Annotated[Count, Field(ge=8)]
 
 
@@ -64,6 +71,8 @@ class Round:
     problems: list[str]
     shortfall: float
     """How many times longer the chains need to be; at most 1 if they are long enough."""
+    unvisited: str = ""
+    """A parameter with a tail that the chains have not reached."""
 
 
 class Stage(NamedTuple):
@@ -86,6 +95,7 @@ class MarkovSampler(Sampler):
     """Of each chain. By default as many as convergence takes, up to `max_draws`."""
     max_draws: Draws
 
+    effort: ClassVar[frozenset[str]] = frozenset({"min_ess", "draws", "max_draws"})
     first_draws: ClassVar[int]
 
     def chain_count(self, size: int) -> int:
@@ -110,6 +120,25 @@ class MarkovSampler(Sampler):
             return []
         return [f"ESS of {names[ess.argmin()]} is {int(ess.min())}, below {self.min_ess}"]
 
+    def judge_widths(
+        self, mixed: Round, density: Density, points: Array, names: tuple[str, ...], model: Model
+    ) -> Round:
+        """Chains can mix well and still have seen too little of a tail to know their widths."""
+        samples = density.parameters(points)
+        batches = Batches.of_chains(samples, _MOST_JUDGED)
+        own = precision.of_parameters(batches, names, self.min_ess)
+        judged = _with_error(mixed, own)
+        judged = replace(judged, summary=mixed.summary | {"width_error": own.relative})
+        if judged.problems:
+            return judged
+        added = unvisited_variance(density, points.reshape(-1, density.size))
+        if added.max() > _UNVISITED_VARIANCE:
+            return replace(judged, shortfall=np.inf, unvisited=names[added.argmax()])
+        curves = precision.of_curves(Batches.of_chains(samples, _FEW_JUDGED), model, self.min_ess)
+        if curves.problems:
+            curves = precision.of_curves(batches, model, self.min_ess)
+        return _with_error(judged, curves)
+
     def can_retune(self, rounds: list[Round]) -> bool:
         """Whether another round of the same length would be run differently, and better."""
         return False
@@ -127,9 +156,12 @@ class MarkovSampler(Sampler):
         while True:
             chains = self.advance(Stage(density, starts, draws, rounds, generator))
             samples = density.parameters(chains.points)
-            rounds.append(last := self.judge(samples, names, draws, chains))
+            last = self.judge(samples, names, draws, chains)
+            last = self.judge_widths(last, density, chains.points, names, experiment.problem.model)
+            rounds.append(last)
             if not self.can_retune(rounds):
-                if last.shortfall <= 1 or draws == cap:
+                is_hopeless = sum(bool(r.unvisited) for r in rounds) >= _ROUNDS_TO_REACH_A_TAIL
+                if last.shortfall <= 1 or draws == cap or (last.unvisited and is_hopeless):
                     break
                 draws = min(cap, int(draws * np.clip(1.3 * last.shortfall, 2, 4)))
             frame, starts = _refitted(density, chains.points)
@@ -139,17 +171,15 @@ class MarkovSampler(Sampler):
         if last.shortfall > 1:
             key = "draws" if self.draws else "max_draws"
             problems = [f"{each} after {draws} draws a chain; raise `{key}`" for each in problems]
+        if last.unvisited:
+            problems.append(
+                f"the posterior of {last.unvisited} has a far tail that the chains never reached; "
+                "use nested, or a `range` that leaves it out"
+            )
         return Ensemble.of_samples(
             members,
             names,
-            problems=(
-                *problems,
-                *self.other_problems(last),
-                *(
-                    f"{missed}; use nested, or a `range` that leaves one mode"
-                    for missed in missed_modes(objective, experiment.minima, members)
-                ),
-            ),
+            problems=(*problems, *self.other_problems(last)),
             summary=last.summary | {"chains": len(samples), "draws": draws, "rounds": len(rounds)},
             arrays={"chain": np.arange(len(samples)).repeat(samples.shape[1])},
         )
@@ -157,6 +187,11 @@ class MarkovSampler(Sampler):
     def other_problems(self, last: Round) -> list[str]:
         """Those that longer chains would not cure."""
         return []
+
+
+def _with_error(judged: Round, error: precision.WidthError) -> Round:
+    shortfall = max(judged.shortfall, error.shortfall)
+    return replace(judged, problems=judged.problems + error.problems, shortfall=shortfall)
 
 
 def _scattered_starts(density: Density, count: int, generator: np.random.Generator) -> Array:
