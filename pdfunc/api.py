@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pdfunc import limits
+from pdfunc.arrays import Array
 from pdfunc.config import examples
 from pdfunc.config.source import ConfigLike, Source
 from pdfunc.errors import InputError, suggest, whole_number
@@ -18,7 +19,7 @@ from pdfunc.run.tasks import Scheduler
 
 if TYPE_CHECKING:
     from pdfunc.config.schema import Config
-    from pdfunc.ensemble import Band
+    from pdfunc.ensemble import Band, CentralInterval
     from pdfunc.model.problem import Problem
     from pdfunc.studies.driver import Driver
 
@@ -47,6 +48,15 @@ class Run(StoredRun):
 
         `scale` is Q2, in GeV2.
         """
+        return self.ensemble(label).band(self._values(label, quantity, x, scale))
+
+    def interval(
+        self, label: str, quantity: str, x: Sequence[float] = (0.5,), scale: float | None = None
+    ) -> "CentralInterval":
+        """As `band`, but the median and the ends of the central 68.27% interval."""
+        return self.ensemble(label).interval(self._values(label, quantity, x, scale))
+
+    def _values(self, label: str, quantity: str, x: Sequence[float], scale: float | None) -> Array:
         from pdfunc.model.theory import ExpressionTheory
 
         ensemble, model = self.ensemble(label), self.problem.model
@@ -56,14 +66,14 @@ class Run(StoredRun):
         if quantity in observables:
             kinematics = {"x": nodes} | ({} if scale is None else {"Q2": nodes * 0 + scale})
             try:
-                return ensemble.band(method.observe(ensemble, model, quantity, kinematics))
+                return method.observe(ensemble, model, quantity, kinematics)
             except KeyError as missing:
                 raise InputError(f"{quantity} also needs {missing}; `scale` gives Q2") from None
         known = [*theory.pdf_names(model.form), *model.quantities.derived, *observables]
         if quantity not in known:
             raise InputError(f"no quantity '{quantity}'; {suggest(quantity, known)}")
         build = partial(model.quantities.on_grid, theory, name=quantity, x=nodes, scale=scale)
-        return ensemble.band(method.evaluate(ensemble, model, build))
+        return method.evaluate(ensemble, model, build)
 
 
 def load(run: PathLike) -> Run:

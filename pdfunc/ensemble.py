@@ -1,5 +1,6 @@
 """What every method returns: members, and the rule that combines them into a band."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
@@ -9,11 +10,24 @@ import numpy as np
 from pdfunc.arrays import Array, Table
 
 _CELLS_PER_CHUNK = 2**16  # a chunk of values stays in the processor's cache
+_CELLS_SORTED = 2**24  # the most values that are held for sorting at one time
+_CELLS_UNTHINNED, _MEMBERS_UNTHINNED = 2**22, 2**14  # the latter gives the ends to 1.2% of std
+
+ONE_SIGMA = math.erf(1 / math.sqrt(2))
+_LEVELS = np.array([1 - ONE_SIGMA, 1, 1 + ONE_SIGMA]) / 2
 
 
 class Band(NamedTuple):
     mean: Array
     std: Array
+
+
+class CentralInterval(NamedTuple):
+    """The median, and the ends of the interval that leaves 15.87% on each side."""
+
+    lower: Array
+    median: Array
+    upper: Array
 
 
 @dataclass(frozen=True)
@@ -58,6 +72,11 @@ class Ensemble:
         """The calibration factor that every width from this ensemble is multiplied by."""
         return float(self.summary.get("calibration_factor", 1.0))
 
+    @property
+    def unreliable_parameters(self) -> list[str]:
+        """Those whose own errors mean little, though the bands that they give are sound."""
+        return list(self.summary.get("unreliable_parameters", ()))
+
     def calibrated(self, values: Array) -> Array:
         """values[member, quantity], moved so that their own spread includes `widening`."""
         centre = values[0] if self.weights is None else self.weights @ values
@@ -69,7 +88,7 @@ class Ensemble:
             len(self.weights) <= count and np.unique(self.weights).size < 2
         ):
             return self
-        chosen = np.searchsorted(self.weights.cumsum(), (np.arange(count) + 0.5) / count)
+        chosen = _resampled(self.weights, count)
         return replace(
             self,
             parameters=self.parameters[chosen],
@@ -104,6 +123,36 @@ class Ensemble:
             variance = (second - first**2) / (1 - self.weights @ self.weights)
             return Band(origin + first, self.widening * np.sqrt(np.maximum(variance, 0)))
 
+    def interval(
+        self, members: Array, function: Callable[[Array], Array] = np.asarray
+    ) -> CentralInterval:
+        """As `band`. For eigenvectors it is centre ± std. Calibration widens it about the median.
+
+        Very many samples of many quantities are thinned evenly first, which bounds the cost.
+        """
+        if self.weights is None or len(members) < 2:
+            mean, std = self.band(members, function)
+            return CentralInterval(mean - std, mean, mean + std)
+        with np.errstate(all="ignore"):
+            count, weights = function(members[:1]).shape[1], self.weights
+            most = max(_MEMBERS_UNTHINNED, _CELLS_UNTHINNED // max(1, count))
+            if len(members) > most:
+                members, weights = members[_resampled(weights, most)], np.full(most, 1 / most)
+            elif not weights.all():
+                members, weights = members[weights > 0], weights[weights > 0]
+            found = np.empty((len(_LEVELS), count))
+            block, chunk = _CELLS_SORTED // len(members), max(8, _CELLS_PER_CHUNK // max(1, count))
+            buffer = np.empty((min(block, count), len(members)))
+            for first in range(0, count, block):
+                columns, values = slice(first, first + block), buffer[: count - first]
+                for start in range(0, len(members), chunk):
+                    rows = slice(start, start + chunk)
+                    values[:, rows] = function(members[rows])[:, columns].T
+                found[:, columns] = _quantiles(values, weights)
+            if self.widening != 1:
+                found = found[1] + self.widening * (found - found[1])
+            return CentralInterval(*found)
+
     def deviations(self, values: Array) -> Array:
         """Rows D such that D.T @ D is the covariance of `values[member, quantity]`."""
         if self.kind == "eigenvectors":
@@ -115,3 +164,30 @@ class Ensemble:
 
     def parameter_band(self) -> Band:
         return self.band(self.parameters)
+
+    def parameter_interval(self) -> CentralInterval:
+        return self.interval(self.parameters)
+
+
+def _resampled(weights: Array, count: int) -> Array:
+    return np.searchsorted(weights.cumsum(), (np.arange(count) + 0.5) / count)
+
+
+def _quantiles(values: Array, weights: Array) -> Array:
+    """[level, quantity] from values[quantity, member], which it may reorder.
+
+    The k-th of R equal members stands at k / (R + 1), the chance that one more draw falls below
+    it, so that few members still cover 68%. With weights, R is the effective number.
+    """
+    if np.ptp(weights) > 0:
+        found, share = np.full((len(_LEVELS), len(values)), np.nan), weights @ weights
+        for quantity in np.flatnonzero(~np.isnan(values).any(axis=1)):
+            order = values[quantity].argsort()
+            ordered = weights[order]
+            positions = (ordered.cumsum() + (share - ordered) / 2) / (1 + share)
+            found[:, quantity] = np.interp(_LEVELS, positions, values[quantity, order])
+        return found
+    values.sort(axis=1)  # vectorised, and so faster than a partition at six ranks
+    ranks = np.clip(_LEVELS * (len(weights) + 1) - 1, 0, len(weights) - 1)
+    below, above = values[:, np.floor(ranks).astype(int)], values[:, np.ceil(ranks).astype(int)]
+    return np.where(np.isnan(values[:, -1]), np.nan, (below + ranks % 1 * (above - below)).T)

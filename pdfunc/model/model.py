@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pdfunc.ensemble import Band, Ensemble
+from pdfunc.ensemble import Band, CentralInterval, Ensemble
 from pdfunc.model.form import Form
 from pdfunc.model.linear_map import LinearMap
 from pdfunc.model.parameters import Parameters
@@ -58,3 +58,9 @@ class Model:
         if ensemble.values is not None:
             return ensemble.band(ensemble.values)
         return ensemble.band(ensemble.parameters, self.evaluate)
+
+    def interval(self, ensemble: Ensemble) -> CentralInterval:
+        """The median and central interval of each row of `band`."""
+        if ensemble.values is not None:
+            return ensemble.interval(ensemble.values)
+        return ensemble.interval(ensemble.parameters, self.evaluate)

@@ -3,7 +3,6 @@
 Points within a trial are correlated, so every error here comes from the spread over trials.
 """
 
-import math
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,10 +12,9 @@ from typing import Any
 import numpy as np
 
 from pdfunc.arrays import Array, Table
-from pdfunc.ensemble import Ensemble
+from pdfunc.ensemble import ONE_SIGMA, Ensemble
 from pdfunc.model.problem import Problem
 
-ONE_SIGMA = math.erf(1 / math.sqrt(2))
 HELD_OUT = slice(1, None, 2)
 """The trials that verify a calibration; the others find it."""
 _LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, ONE_SIGMA, 0.8, 0.9, 0.95, 0.99)

@@ -1,13 +1,18 @@
 """The tables and samples of one experiment: a fit's, or the first trial of a coverage run."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
-from pdfunc.arrays import Table
+import numpy as np
+
+from pdfunc.arrays import Array, Table
 from pdfunc.ensemble import Band, Ensemble
 from pdfunc.model.experiment import Experiment
-from pdfunc.model.sum_rules import solved_band
+from pdfunc.model.model import Model
+from pdfunc.model.sum_rules import SumRuleForm
 from pdfunc.model.truth import Truth
+from pdfunc.numerics import graph
+from pdfunc.numerics.program import Program
 from pdfunc.run.store import Store
 
 Outcome = tuple[Ensemble, Band]
@@ -23,17 +28,22 @@ def write_experiment(
     tables: dict[str, list[Table]] = defaultdict(list)
     for label, (ensemble, band) in outcomes.items():
         store.write_ensemble(label, ensemble)
+        spread = band._asdict() | problem.model.interval(ensemble)._asdict()
         own = {
-            "bands": labels | band._asdict() | {"truth": truth.values if truth else None},
+            "bands": labels | spread | {"truth": truth.values if truth else None},
             "parameters": {
                 "parameter": ensemble.parameter_names,
-                **ensemble.parameter_band()._asdict(),
+                **_spread(ensemble, ensemble.parameters),
                 "truth": [true_parameters.get(name) for name in ensemble.parameter_names],
+                "status": [
+                    "unreliable" if name in ensemble.unreliable_parameters else "ok"
+                    for name in ensemble.parameter_names
+                ],
             },
         }
         for name, table in (own | ensemble.tables).items():
             tables[name].append({"method": label} | table)
-        if solved := solved_band(problem.model.form, names, ensemble):
+        if solved := _solved(problem.model, ensemble):
             tables["parameters"].append({"method": label} | solved)
     for name, parts in tables.items():
         store.write_table(name, *parts)
@@ -45,6 +55,31 @@ def write_experiment(
         "total_error": data.total_errors(experiment.reference),
     }
     store.write_table("data", points | measured)
+
+
+def _spread(
+    ensemble: Ensemble, members: Array, function: Callable[[Array], Array] = np.asarray
+) -> Table:
+    band, interval = ensemble.band(members, function), ensemble.interval(members, function)
+    return band._asdict() | interval._asdict()
+
+
+def _solved(model: Model, ensemble: Ensemble) -> Table | None:
+    """The parameters that sum rules fix, if the members are values of the form's own."""
+    form, free = model.form, model.parameters.names
+    if not isinstance(form, SumRuleForm) or ensemble.parameter_names[: len(free)] != free:
+        return None
+    nodes = {name: form.parameters[name] for name in form.rules.values()}
+    program = Program(graph.concatenate([*nodes.values()]), len(free), derivatives=False)
+    unreliable = {i for i, name in enumerate(free) if name in ensemble.unreliable_parameters}
+    return {
+        "parameter": list(nodes),
+        **_spread(ensemble, ensemble.parameters[:, : len(free)], program),
+        "status": [
+            "unreliable" if unreliable.intersection(node.parameters) else "ok"
+            for node in nodes.values()
+        ],
+    }
 
 
 def status(problems: list[str] | tuple[str, ...]) -> dict[str, object]:
