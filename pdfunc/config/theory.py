@@ -1,6 +1,6 @@
 """The `theory` block: QCD evolution, built-in DIS, FK tables and positivity."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -14,7 +14,8 @@ from pydantic import (
     model_validator,
 )
 
-from pdfunc.config.fk import AnyFk
+from pdfunc.config.fk import AnyFk, TableReader
+from pdfunc.config.sets import NnpdfSet, SetConfig
 from pdfunc.errors import InputError, suggest, under
 from pdfunc.formats.dis import dis_processes
 from pdfunc.formats.table_store import TableStore
@@ -111,33 +112,38 @@ class TheoryConfig(Options):
             )
         return (*_LIGHT, *(name for name in ("xs", "xsv", "xc", "xcv") if name in filled))
 
-    def build(self, data: Data, bands: tuple[str, ...]) -> QcdTheory:
+    def build(
+        self, data: Data, bands: tuple[str, ...], sets: Sequence[SetConfig] = ()
+    ) -> QcdTheory:
         store = TableStore(self.stored, self._used)
         with under("positivity"):
             positivity = self.positivity.build() if self.positivity else None
-        processes = self._processes(data, store)
+        processes, notes = self._processes(data, sets, store)
         evolution = self.evolution(store)
         if positivity and positivity.scale:
             with under("positivity", "Q2"):
                 evolution.prepare(positivity.scale)
-        return QcdTheory(processes, evolution, bands, positivity)
+        return QcdTheory(processes, evolution, bands, positivity, tuple(dict.fromkeys(notes)))
 
     def evolution(self, store: TableStore) -> Evolution:
         return Evolution(self.scheme, store.get("evolution", {"scheme": asdict(self.scheme)}))
 
-    def _processes(self, data: Data, store: TableStore) -> list[Process]:
+    def _processes(
+        self, data: Data, sets: Sequence[SetConfig], store: TableStore
+    ) -> tuple[list[Process], list[str]]:
         settings = {"loops": self.scheme.loops} | {
             name: getattr(self, name) for name in ("Q2_0", "alpha_s", "alpha_s_Q2", "mc", "mb")
         }
-        processes = []
+        processes, reader = [], TableReader(settings, store)
+        published = {each.name or each.nnpdf: each for each in sets if isinstance(each, NnpdfSet)}
         for name, entry in self.fk_tables.items():
             with under("fk_tables", name):
                 if not len(rows := np.flatnonzero(data.datasets == name)):
                     known = suggest(name, data.dataset_names)
                     raise InputError(f"no data set of this name passes the cuts; {known}")
-                processes.append(entry.process(data, rows, settings, store))
+                processes.append(entry.process(data, rows, published.get(name), reader))
         if len(rows := np.flatnonzero(~np.isin(data.datasets, list(self.fk_tables)))):
             processes += dis_processes(
                 data, rows, self.scheme, self.nodes, self.sin2_theta_w, store
             )
-        return processes
+        return processes, reader.notes

@@ -13,7 +13,7 @@ from pdfunc.model.flavours import PARTONS
 from pdfunc.model.qcd import PartonTable, Process
 from pdfunc.numerics.splines import SplineGrid
 
-CROSS_SECTIONS = ("sigma_nc_ep", "sigma_nc_em", "sigma_cc_ep", "sigma_cc_em")
+CROSS_SECTIONS = ("sigma_nc_ep", "sigma_nc_em", "sigma_cc_ep", "sigma_cc_em", "sigma_red_p")
 OBSERVABLES = (*CROSS_SECTIONS, "F2p", "F2d", "F2d_over_F2p")
 _HIGHEST_X = 0.95
 _SPACING = 0.55
@@ -52,6 +52,13 @@ def _grid(x: Array, nodes: int | None) -> SplineGrid:
     return SplineGrid(lowest, nodes or round((stretch - np.log(lowest)) / _SPACING), stretch)
 
 
+def measured_x(data: Data) -> Array:
+    """NMC's x names a bin, up to 29% from `xraw`, at which the point was measured."""
+    missing = np.full(len(data), np.nan)
+    raw = data.kinematics.get("xraw", missing)
+    return np.where(np.isnan(raw), data.kinematics.get("x", missing), raw)
+
+
 def _checked_points(data: Data, needs_y: Array, scheme: Scheme) -> Array:
     """[point, (x, Q2, y)]"""
     for name, dataset in dict(zip(data.observables.tolist(), data.datasets, strict=True)).items():
@@ -60,8 +67,8 @@ def _checked_points(data: Data, needs_y: Array, scheme: Scheme) -> Array:
                 f"data set {dataset} needs a table under `fk_tables`, or an observable that is "
                 f"built in, which '{name}' is not; {suggest(name, OBSERVABLES)}"
             )
-    x, scale, y = (data.kinematics.get(n, np.full(len(data), np.nan)) for n in ("x", "Q2", "y"))
-    y = np.where(needs_y, y, 0.0)
+    scale, y = (data.kinematics.get(name, np.full(len(data), np.nan)) for name in ("Q2", "y"))
+    x, y = measured_x(data), np.where(needs_y, y, 0.0)
     for name, values, low, high in (
         ("x", x, GRID.lowest, _HIGHEST_X),
         ("Q2", scale, scheme.lowest, HIGHEST_Q2),

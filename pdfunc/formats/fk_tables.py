@@ -1,19 +1,19 @@
 """Read a PineAPPL FK table into plain arrays. This runs in a child process; see table_store.py."""
 
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import yaml
 from pineappl.fk_table import FkTable
 from pineappl.pids import PidBasis
 
 from pdfunc.arrays import Array
 from pdfunc.errors import InputError
+from pdfunc.formats.theory_cards import declared_theory
 from pdfunc.model.flavours import FLAVOURS, GLUON, PARTONS
 
 _PROTON = 2212
+_PHOTON = 22
+_TOP = 6
 _UNIT = np.eye(len(PARTONS))
 
 
@@ -40,15 +40,32 @@ def fk_table(path: str) -> dict[str, Array]:
         ]
         for k, h in enumerate(hadrons)
     ]
+    values, declared = table.table(), declared_theory(table.metadata)
+    filled = (channel for k, channel in enumerate(table.channels()) if values[:, k].any())
+    # Top is left out rightly: there is none at the starting scale.
+    left_out = {pid for channel in filled for pid in channel} - {*weights_of, _TOP, -_TOP}
+    if declared.has_qed:
+        raise InputError(
+            f"{Path(path).name} was evolved with QED, and pdfunc has no photon PDF; take a table "
+            "of a theory with QCD alone"
+        )
+    if unknown := left_out - {_PHOTON}:
+        raise InputError(
+            f"{Path(path).name} has channels for particle {min(unknown)}, which is no quark or "
+            "gluon, nor in the evolution basis of QCD"
+        )
     limits = np.array(table.bin_limits())
     labels = [table.metadata.get(f"x{k + 1}_label", "") for k in range(limits.shape[1])]
     return {
-        "values": (table.table().T / table.bin_normalizations()).T,
+        "values": (values.T / table.bin_normalizations()).T,
         "x": table.x_grid(),
         "partons": np.array(partons),
         "Q2_0": np.array(table.fac0()),
         **{f"bins_{name}": limits[:, k] for k, name in enumerate(labels) if name in ("x", "Q2")},
-        **_declared_theory(table.metadata),
+        **{name: np.array(float(value)) for name, value in declared.settings.items()},
+        "card": np.array(declared.card),
+        "departures": np.array(declared.departures, dtype=str),
+        "has_photon": np.array(_PHOTON in left_out),
     }
 
 
@@ -58,18 +75,3 @@ def _evolution_basis() -> dict[int, Array]:
     for k in (3, 8, 15, 24):
         names |= {100 + k: f"xT{k}", 200 + k: f"xV{k}"}
     return {pid: FLAVOURS[name] for pid, name in names.items()}
-
-
-def _declared_theory(metadata: dict[str, str]) -> dict[str, Any]:
-    """What the theory card of an NNPDF table says of its evolution. Other tables have no card."""
-    with suppress(KeyError, ValueError, yaml.YAMLError, TypeError):
-        card = yaml.safe_load(metadata["theory"])  # JSON or a Python literal
-        declared = {
-            "loops": card["PTO"] + 1,
-            "alpha_s": card["alphas"],
-            "alpha_s_Q2": card["Qref"] ** 2,
-            "mc": card["mc"],
-            "mb": card["mb"],
-        }
-        return {name: np.array(float(value)) for name, value in declared.items()}
-    return {}

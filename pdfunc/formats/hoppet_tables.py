@@ -66,7 +66,7 @@ def dis_table(
 
 
 def _factors(observables: Array, x: Array, scale: Array, y: Array, sin2: float) -> Array:
-    """[point, hoppet's structure function] for the reduced cross sections of HERA.
+    """[point, hoppet's structure function] for the reduced cross sections.
 
     NC: F2 -+ (Y- / Y+) x F3 - (y^2 / Y+) FL. CC: (Y+ W2 -+ Y- x W3 - y^2 WL) / 2.
     With FL = F2 - 2 x F1, Y+ F2 - y^2 FL is 2 (1 - y) F2 + 2 x y^2 F1.
@@ -90,6 +90,7 @@ def _factors(observables: Array, x: Array, scale: Array, y: Array, sin2: float) 
         add("Z", (vector**2 + axial**2) * pure, -charge * 2 * vector * axial * pure)
         charged = (observables == f"sigma_cc_{lepton}") / 2
         add(boson, charged, -charge * charged)
+    add("EM", (observables == "sigma_red_p") / y_plus, None)
     factors[:, hoppet.iF2EM] += observables == "F2p"
     return factors
 

@@ -1,6 +1,7 @@
 """Data sets of the nnpdf-data package, parsed once and kept as arrays."""
 
 import hashlib
+import json
 import re
 from difflib import get_close_matches
 from importlib import util
@@ -14,10 +15,11 @@ import yaml
 from pdfunc.arrays import Array
 from pdfunc.errors import InputError, suggest
 from pdfunc.files import atomic, cache_directory
+from pdfunc.formats.nnpdf_theory import Recipe
 from pdfunc.formats.reading import Reading, Sizes, as_shares, points
 
 NAME = re.compile(r"[A-Z][\w.-]*_[A-Z0-9][A-Za-z0-9-]*")
-_LAYOUT = 1
+_LAYOUT = 2
 _UNCORRELATED = ("UNCORR", "THEORYUNCORR")
 _WITHIN_THE_SET = ("CORR", "THEORYCORR")
 _OBSERVABLES = {
@@ -27,6 +29,7 @@ _OBSERVABLES = {
     r"HERA_CC_\d+GEV_EM-SIGMARED": "sigma_cc_em",
     r"\w+_P_EM-F2(-HEPDATA)?": "F2p",
     r"\w+_D_EM-F2(-HEPDATA)?": "F2d",
+    r"NMC_NC_NOTFIXED_P_EM-SIGMARED": "sigma_red_p",
     r"NMC_NC_NOTFIXED_EM-F2": "F2d_over_F2p",
 }
 
@@ -62,29 +65,56 @@ def read_arrays(path: Path, name: str) -> Reading:
         raise InputError(f"{path} is damaged ({error}); remove it or its `stored` key") from None
 
 
+def recipe(name: str, variant: str | None, stored: Path | None) -> Recipe | None:
+    """None if neither the stored arrays, being of the first layout, nor the package can say."""
+    if stored and stored.name == file_name(name, variant):
+        with np.load(stored, allow_pickle=False) as file:
+            if "theory" in file:
+                return Recipe.of(json.loads(file["theory"].item()))
+        if util.find_spec("nnpdf_data") is None:
+            return None
+    return recipe(name, variant, cached_arrays(name, variant))
+
+
 def _as_reading(arrays: dict[str, Array], name: str) -> Reading:
     values = arrays["values"]
     uncorrelated: list[Sizes] = []
     correlated: dict[str, list[Sizes]] = {}
-    shared = set()
-    definitions = (arrays[each].tolist() for each in ("keys", "types", "is_multiplicative"))
-    for column, key, kind, is_multiplicative in zip(arrays["sizes"].T, *definitions, strict=True):
+    keys, kinds = arrays["keys"].tolist(), arrays["types"].tolist()
+    names, shared = _source_names(keys, kinds)
+    definitions = names, kinds, arrays["is_multiplicative"]
+    for column, source, kind, is_multiplicative in zip(
+        arrays["sizes"].T, *definitions, strict=True
+    ):
         # The package gives absolute sizes, for multiplicative errors too.
         sizes = as_shares(column, values) if is_multiplicative else (column, 0 * column)
         if kind in _UNCORRELATED:
             uncorrelated.append(sizes)
-        elif kind in _WITHIN_THE_SET:
-            source = key.lower()
-            while source in correlated:  # keys that differ only in case are different sources
-                source += "'"
-            correlated[source] = [sizes]
         elif kind != "SKIP":
-            correlated.setdefault(kind.lower(), []).append(sizes)
-            shared.add(kind.lower())
+            correlated[source] = [sizes]
     kinematics = {"x": np.full(len(values), np.nan)}
     kinematics |= zip(arrays["variables"].tolist(), arrays["kinematics"].T, strict=True)
     data = points(values, kinematics, name, observable_of(name), uncorrelated, correlated)
-    return Reading(data, (name,), name, shared=frozenset(shared))
+    return Reading(data, (name,), name, shared=shared)
+
+
+def _source_names(keys: list[str], kinds: list[str]) -> tuple[list[str], frozenset[str]]:
+    """A name for each correlated column, and those that other sets share.
+
+    Every column is a source of its own, as in validphys, so a name that repeats gains a prime.
+    The second column of a named type is thus one source with another set's second.
+    """
+    names = [""] * len(keys)
+    local = [k for k, kind in enumerate(kinds) if kind in _WITHIN_THE_SET]
+    unnamed = (*_UNCORRELATED, *_WITHIN_THE_SET, "SKIP")
+    named = [k for k, kind in enumerate(kinds) if kind not in unnamed]
+    for columns, labels in ((named, kinds), (local, keys)):
+        for k in columns:
+            name = labels[k].lower()
+            while name in names:
+                name += "'"
+            names[k] = name
+    return names, frozenset(names[k] for k in named)
 
 
 def _folder(name: str) -> Path:
@@ -147,6 +177,7 @@ def _parse(folder: Path, description: dict[str, Any]) -> dict[str, Array]:
         sizes.append(np.array([list(each.values()) for each in content["bins"]], dtype=float))
     return {
         "values": values,
+        "theory": np.array(json.dumps(description.get("theory") or {})),
         "variables": np.array(list(bins[0])),
         "kinematics": np.array([[_middle(each[name]) for name in bins[0]] for each in bins]),
         "sizes": np.hstack(sizes),

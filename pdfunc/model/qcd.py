@@ -53,6 +53,7 @@ class Process:
     rows: Array
     numerator: PartonTable
     denominator: PartonTable | None = None
+    """It has one point for each row, or one for all."""
 
     def predict(self, form: Form) -> Node:
         node = self.numerator.predict(form)
@@ -74,6 +75,8 @@ class QcdTheory(Theory):
     starting_bands: tuple[str, ...]
     """The flavours that get bands at the starting scale, the same for every form."""
     positivity: Positivity | None = None
+    notes: tuple[str, ...] = ()
+    """Sentences for the summary, on what the tables hold that the user might not expect."""
 
     def predict(self, form: Form) -> Node:
         order = np.concatenate([process.rows for process in self.processes]).argsort()
