@@ -1,17 +1,23 @@
-"""Atomic writes, and the per-user cache directory."""
+"""Atomic writes, files that show any damage, and the per-user cache directory."""
 
+import hashlib
 import os
 import stat
 import tempfile
 import uuid
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 from platformdirs import user_cache_path
 
+from pdfunc.arrays import Array
+
 PARTIAL = ".partial-"
+_DIGEST_BYTES = hashlib.sha256().digest_size
 
 
 @contextmanager
@@ -26,6 +32,62 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_sealed(path: Path, content: bytes) -> None:
+    """`content`, followed by its digest."""
+    with atomic(path) as partial:
+        partial.write_bytes(content + hashlib.sha256(content).digest())
+
+
+def read_sealed(path: Path) -> bytes | None:
+    """What `write_sealed` wrote, or None if the file is missing or has changed."""
+    with suppress(OSError):
+        sealed = path.read_bytes()
+        content = sealed[:-_DIGEST_BYTES]
+        if hashlib.sha256(content).digest() == sealed[-_DIGEST_BYTES:]:
+            return content
+    return None
+
+
+def write_archive(
+    path: Path, arrays: Mapping[str, Array], stamp: str = "pdfunc", *, compressed: bool = False
+) -> None:
+    """An .npz file whose comment holds `stamp`, and vouches for its list of arrays."""
+    with atomic(path) as partial:
+        (np.savez_compressed if compressed else np.savez)(partial, allow_pickle=False, **arrays)
+        with zipfile.ZipFile(partial, "a") as archive:
+            archive.comment = stamp.encode() + _listing(archive)
+
+
+def archive_stamp(path: Path) -> str | None:
+    """None if the file is missing or damaged, and "" if `write_archive` did not write it."""
+    # zipfile reports damage in many ways, down to "this compression is not implemented".
+    with suppress(Exception), zipfile.ZipFile(path) as archive:
+        stamp, listing = archive.comment, _listing(archive)
+        if archive.testzip() is None and (not stamp or stamp.endswith(listing)):
+            return stamp.removesuffix(listing).decode()
+    return None
+
+
+def _listing(archive: zipfile.ZipFile) -> bytes:
+    names = "\n".join(archive.namelist())
+    return f" {hashlib.sha256(names.encode()).hexdigest()[:16]}".encode()
+
+
+def cached_archive(path: Path, write: Callable[[Path], None]) -> Path:
+    """`path`, which `write` makes with `write_archive` unless it is whole.
+
+    If the cache's disk is full, the file goes to a folder that lasts as long as this process.
+    """
+    if archive_stamp(path):
+        return path
+    with suppress(OSError):
+        write(path)
+        return path
+    spare = Path(_private_directory().name, path.parent.name, path.name)
+    write(spare)
+    return spare
 
 
 @cache

@@ -8,20 +8,20 @@ import json
 import os
 import subprocess
 import sys
-import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from importlib import import_module
+from functools import partial
+from importlib import import_module, metadata
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from pdfunc.errors import InputError
-from pdfunc.files import atomic, cache_directory
+from pdfunc.files import archive_stamp, cache_directory, cached_archive, write_archive
 
-_VERSION = 1  # raise it when the same request would give another table
+_VERSION = 1  # raise it when the tables that stored runs hold can no longer be used
+_REFUSED, _NOT_WRITTEN = 65, 74
 _MAKERS = {
     "evolution": ("hoppet", "pdfunc.formats.hoppet_tables"),
     "dis": ("hoppet", "pdfunc.formats.hoppet_tables"),
@@ -39,17 +39,26 @@ class TableStore:
         """The table that `<kind>_table(**request)` makes; `identity` stands in for the request."""
         content = json.dumps([_VERSION, identity or request]).encode()
         name = f"{kind}-{hashlib.sha256(content).hexdigest()[:24]}.npz"
-        cached = cache_directory() / "theory" / name
-        found = (path for path in (*self.stored, cached) if path.name == name and _is_whole(path))
-        self.used[name] = next(found, None) or _make(kind, request, cached)
+        kept = (p for p in self.stored if p.name == name and archive_stamp(p) is not None)
+        self.used[name] = next(kept, None) or cached_archive(
+            cache_directory() / "theory" / _maker_version(kind) / name,
+            partial(_make, kind, request),
+        )
         return self.used[name]
 
 
-def _is_whole(path: Path) -> bool:
-    return zipfile.is_zipfile(path)
+def _maker_version(kind: str) -> str:
+    """Of the library, of pdfunc, and of the module that joins them."""
+    package, module = _MAKERS[kind]
+    source = Path(__file__).with_name(f"{module.rpartition('.')[2]}.py").read_bytes()
+    words = [package, hashlib.sha256(source).hexdigest()[:12]]
+    for each in (package, "pdfunc"):
+        with suppress(metadata.PackageNotFoundError):
+            words.append(metadata.version(each))
+    return "-".join(words)
 
 
-def _make(kind: str, request: dict[str, Any], path: Path) -> Path:
+def _make(kind: str, request: dict[str, Any], path: Path) -> None:
     package = _MAKERS[kind][0]
     if find_spec(package) is None:
         raise InputError(f'this needs {package}; run `pip install ".[qcd]"` in a clone of pdfunc')
@@ -62,14 +71,12 @@ def _make(kind: str, request: dict[str, Any], path: Path) -> Path:
         errors="replace",
         check=False,
     )
-    if child.returncode or not _is_whole(path):
-        last_words = (child.stderr.strip() or child.stdout.strip()).rpartition("\n")[2]
+    last_words = (child.stderr.strip() or child.stdout.strip()).rpartition("\n")[2]
+    if child.returncode == _NOT_WRITTEN:
+        raise OSError(last_words)
+    if child.returncode or not archive_stamp(path):
         is_refusal = child.returncode == _REFUSED
         raise InputError(last_words if is_refusal else f"{package} failed: {last_words}")
-    return path
-
-
-_REFUSED = 65
 
 
 def _serve(kind: str, path: str) -> None:
@@ -79,8 +86,11 @@ def _serve(kind: str, path: str) -> None:
     except InputError as error:
         print(error, file=sys.stderr)
         sys.exit(_REFUSED)
-    with atomic(Path(path)) as partial:
-        np.savez_compressed(partial, **arrays)
+    try:
+        write_archive(Path(path), arrays, compressed=True)
+    except OSError as error:
+        print(error, file=sys.stderr)
+        sys.exit(_NOT_WRITTEN)
 
 
 if __name__ == "__main__":

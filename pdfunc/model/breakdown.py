@@ -53,19 +53,32 @@ class Breakdown:
 
     @cached_property
     def _response(self) -> Array:
-        """[point, source]: the fitted shifts are this matrix applied to the raw residuals."""
-        normal = np.eye(self.sources.shape[1]) + self.sources.T @ self.sources
-        return np.linalg.solve(normal, self.sources.T).T
+        """[mode, source]: how far each source moves for a residual along a covariance's mode."""
+        covariance = self.experiment.covariance
+        return covariance.basis @ self.sources / covariance.stretch[:, None] ** 2
+
+    def _split(self, residuals: Array) -> tuple[Array, Array]:
+        covariance = self.experiment.covariance
+        along = (residuals / covariance.errors) @ covariance.basis.T
+        return covariance.pulls(residuals), along @ self._response
 
     def pulls_and_shifts(self, predictions: Array) -> tuple[Array, Array]:
         """For predictions[..., point]. A pull is positive where the data lie above the fit."""
-        experiment = self.experiment
         with np.errstate(all="ignore"):
-            residuals = (
-                experiment.problem.data.values - predictions
-            ) / experiment.covariance.errors
-            shifts = residuals @ self._response
-            return residuals - shifts @ self.sources.T, shifts
+            return self._split(self.experiment.problem.data.values - predictions)
+
+    @cached_property
+    def variances(self) -> Array:
+        """Of each pull, then each shift, at the true predictions: 1 less the sources' leverage."""
+        basis, stretch = self.experiment.covariance.basis, self.experiment.covariance.stretch
+        return np.r_[1 - (1 - stretch**-2) @ basis**2, stretch**2 @ self._response**2].clip(0, 1)
+
+    def leverages(self, point: Array) -> Array:
+        """Of each pull, then each shift: the share of it that the fit absorbs."""
+        slopes, errors = self._slopes(point).T, self.experiment.covariance.errors
+        left = [*self._split(slopes[:, : len(errors)] * errors), slopes[:, len(errors) :]]
+        basis, _ = orthonormal_basis(np.hstack(left).T)
+        return 1 - self.variances + np.square(basis[: len(self.variances)]).sum(axis=1)
 
     def terms(self, members: Array) -> Array:
         """[member, term] for parameters[member, parameter]."""
@@ -87,17 +100,20 @@ class Breakdown:
             chi2 = np.vstack([self.totals(np.square(self.terms(chunk))) for chunk in chunks])
         return np.where(np.isnan(chi2), np.inf, chi2).reshape(*members.shape[:-1], -1)
 
-    def design(self, point: Array) -> Array:
-        """[term, unknown]: minus the terms' slopes by parameters off their bounds, and by l."""
+    def _slopes(self, point: Array) -> Array:
+        """[row, parameter off its bounds], in uncorrelated errors."""
         objective = self.experiment.objective
-        points, count = self.sources.shape
         free = ~objective.parameters.on_bound(point)
         slopes = objective.program.with_derivatives(point[None])[0, 1:][free]
-        slopes = np.nan_to_num(slopes / objective.whitener.errors, posinf=0, neginf=0).T
+        return np.nan_to_num(slopes / objective.whitener.errors, posinf=0, neginf=0).T
+
+    def design(self, point: Array) -> Array:
+        """[term, unknown]: minus the terms' slopes by parameters off their bounds, and by l."""
+        slopes, (points, count) = self._slopes(point), self.sources.shape
         return np.block(
             [
                 [slopes[:points], self.sources],
-                [np.zeros((count, free.sum())), -np.eye(count)],
+                [np.zeros((count, slopes.shape[1])), -np.eye(count)],
                 [slopes[points:], np.zeros((len(slopes) - points, count))],
             ]
         )

@@ -34,7 +34,7 @@ ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "log_of_base": lambda u: np.where(u == 0, LOG_OF_ZERO, np.log(u)),
     "inverse_or_zero": lambda u: np.where(u == 0, 0.0, 1 / u),
 }
-_LARGEST_UNROLLED_POWER = 64
+_LARGEST_UNROLLED_POWER = 2**20
 
 
 class Node:
@@ -161,16 +161,32 @@ def _power(base: Node, exponent: Node) -> Node:
     if base.is_constant and exponent.is_constant:
         with np.errstate(all="ignore"):
             return constant(base.payload**exponent.payload)
-    if exponent.is_constant and exponent.size == 1:
-        power = float(exponent.payload[0])
-        if power == 0.5:
-            return apply("sqrt", base)
-        if power.is_integer() and abs(power) <= _LARGEST_UNROLLED_POWER:
-            result = ONE
-            for bit in f"{abs(int(power)):b}":
-                result = result * result * (base if bit == "1" else ONE)
-            return result if power >= 0 else 1 / result
-    return apply("exp", exponent * apply("log_of_base", base))
+    if exponent == constant(0.5):
+        return apply("sqrt", base)
+    if not exponent.is_constant:
+        return apply("exp", exponent * apply("log_of_base", base))
+    powers = exponent.payload
+    is_whole = (powers == np.round(powers)) & (np.abs(powers) <= _LARGEST_UNROLLED_POWER)
+    whole = np.where(is_whole, powers, 0).astype(int)
+    result = _multiplied(base, whole.clip(min=0)) / _multiplied(base, (-whole).clip(min=0))
+    if not is_whole.all():
+        result *= apply("exp", exponent * apply("log_of_base", _or_one(base, ~is_whole)))
+    return spread(result, exponent.size) if result.size < exponent.size else result
+
+
+def _multiplied(base: Node, powers: Array) -> Node:
+    """By squaring, which a negative base survives."""
+    result = ONE
+    for bit in reversed(range(int(powers.max(initial=0)).bit_length())):
+        result = result * result * _or_one(base, powers >> bit & 1 == 1)
+    return result
+
+
+def _or_one(node: Node, chosen: Array) -> Node:
+    """`node` where `chosen`, and 1 elsewhere."""
+    if chosen.all() or not chosen.any():
+        return node if chosen.any() else ONE
+    return node * chosen + ~chosen
 
 
 def spread(node: Node, size: int) -> Node:

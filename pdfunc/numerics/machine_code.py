@@ -9,7 +9,7 @@ from typing import Any
 import llvmlite
 from llvmlite import binding
 
-from pdfunc.files import atomic, cache_directory
+from pdfunc.files import cache_directory, read_sealed, write_sealed
 
 
 @cache
@@ -46,12 +46,11 @@ def load_cached(identity: str, make_source: Callable[[], str], entry: str | None
     """An engine for the code that `identity` stands for; the source is made only if need be."""
     key = hashlib.sha256(f"{llvmlite.__version__} {_processor()} {identity}".encode()).hexdigest()
     path = cache_directory() / "models" / f"{key}.o"
-    if path.exists():
-        code = path.read_bytes()
-    else:
+    code = read_sealed(path)
+    if code is None:
         code = _compile(make_source(), entry)
-        with suppress(OSError), atomic(path) as partial:  # a full disk costs only the cache
-            partial.write_bytes(code)
+        with suppress(OSError):  # a full disk costs only the cache
+            write_sealed(path, code)
     engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _target_machine())
     engine.add_object_file(binding.ObjectFileRef.from_data(code))
     engine.finalize_object()

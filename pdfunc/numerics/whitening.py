@@ -10,6 +10,8 @@ from pdfunc.numerics.program import Program
 from pdfunc.numerics.tape import Tape
 from pdfunc.numerics.vectors import aligned_zeros, pad_columns, padded
 
+_SAFE_TO_SQUARE = 1e7  # rounding then moves each variance by less than 1e-8
+
 
 @dataclass(frozen=True)
 class Whitener:
@@ -30,11 +32,8 @@ class Whitener:
         """For C = diag(errors^2) + shifts @ shifts.T."""
         if shifts is None or not shifts.size:
             return cls(errors, np.zeros((0, len(errors))), np.zeros(0))
-        scaled = shifts / errors[:, None]
-        squares, modes = np.linalg.eigh(scaled.T @ scaled)
-        keep = squares > 1e-14 * max(squares[-1], 1)
-        basis = (scaled @ (modes[:, keep] / np.sqrt(squares[keep]))).T
-        return cls(errors, basis, np.sqrt(1 + squares[keep]))
+        basis, squares = _modes(shifts / errors[:, None])
+        return cls(errors, basis, np.sqrt(1 + squares))
 
     def extended(self, errors: Array) -> "Whitener":
         """With further, uncorrelated, points at the end."""
@@ -55,9 +54,11 @@ class Whitener:
 
     def fitted_shifts(self, residuals: Array) -> Array:
         """The part of `residuals` that the correlated errors best account for."""
-        return (
-            residuals - self._along_modes(residuals / self.errors, self.stretch**-2) * self.errors
-        )
+        return residuals - self.pulls(residuals) * self.errors
+
+    def pulls(self, residuals: Array) -> Array:
+        """What the fitted shifts leave of `residuals`, in uncorrelated errors."""
+        return self._along_modes(residuals / self.errors, self.stretch**-2)
 
     def _along_modes(self, values: Array, factors: Array) -> Array:
         if not len(factors):
@@ -69,6 +70,21 @@ class Whitener:
         """The log of the normal density at zero residual."""
         log_widths = np.log(self.errors).sum() + np.log(self.stretch).sum()
         return float(-log_widths - len(self.errors) * np.log(2 * np.pi) / 2)
+
+
+def _modes(scaled: Array) -> tuple[Array, Array]:
+    """The eigenvectors, as rows, and eigenvalues of scaled @ scaled.T, without those that are 0."""
+    sizes = np.square(scaled).sum(axis=0)
+    if sizes.sum() > _SAFE_TO_SQUARE:
+        # Slower, but with the largest source first it does not drown the small ones.
+        vectors, singular, _ = np.linalg.svd(scaled[:, np.argsort(-sizes)], full_matrices=False)
+        keep = singular > 1e-7
+        return np.ascontiguousarray(vectors.T[keep]), singular[keep] ** 2
+    is_wide = len(scaled) < len(sizes)
+    squares, vectors = np.linalg.eigh(scaled @ scaled.T if is_wide else scaled.T @ scaled)
+    keep = squares > 1e-14 * max(squares[-1], 1)
+    vectors, squares = vectors[:, keep], squares[keep]
+    return (vectors if is_wide else scaled @ (vectors / np.sqrt(squares))).T, squares
 
 
 class WhitenedTape(NamedTuple):

@@ -6,27 +6,27 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 from filelock import FileLock, Timeout
 
 from pdfunc.arrays import Table, stack_tables
 from pdfunc.ensemble import Ensemble
 from pdfunc.errors import InputError
-from pdfunc.files import PARTIAL, atomic
+from pdfunc.files import PARTIAL, archive_stamp, atomic, write_archive
 from pdfunc.run.encoding import file_name, pack_ensemble, plain, to_cells
 from pdfunc.run.provenance import provenance
 from pdfunc.run.stored import FORMAT_VERSION, StoredRun
-from pdfunc.run.tasks import Result
+from pdfunc.run.tasks import RESULTS_REVISION, Result, Task
 from pdfunc.yaml_text import dump_yaml
 
 _DRAFT = ".draft"
+_STAMP = f"results revision {RESULTS_REVISION}"
 Keep = Callable[[Path], str]
 """Copies an input file or folder into the run, and returns its path there."""
 
@@ -137,8 +137,26 @@ class Store(StoredRun):
         self.write_text(name, json.dumps(plain(content), indent=2) + "\n")
 
     def write_arrays(self, name: str, arrays: Result) -> None:
-        with atomic(self._target / f"{name}.npz") as partial:
-            np.savez(partial, allow_pickle=False, **arrays)
+        write_archive(self._target / f"{name}.npz", arrays, _STAMP)
+
+    def has_arrays(self, name: str) -> bool:
+        """A file that is damaged, or that another revision wrote, does not count."""
+        return archive_stamp(self.file(f"{name}.npz")) == _STAMP
+
+    def pending(self, tasks: Sequence[Task], say: Callable[[str], None]) -> list[Task]:
+        """The tasks that have no result to use. It says why, if some have a file."""
+        pending = [task for task in tasks if not self.has_arrays(task.name)]
+        done = {self.file(f"{task.name}.npz") for task in tasks}
+        done -= {self.file(f"{task.name}.npz") for task in pending}
+        stamps = {file: archive_stamp(file) for file in {*self.path.glob("**/tasks/*.npz")} - done}
+        unusable = [file for file, stamp in stamps.items() if stamp != _STAMP]
+        if damaged := sum(stamps[file] is None for file in unusable):
+            say(f"Damaged task files: {damaged}. Their work is done again.")
+        if older := len(unusable) - damaged:
+            say(f"Task files not from this revision of pdfunc: {older}. Their work is done again.")
+        for file in unusable:
+            file.unlink()
+        return pending
 
     def write_ensemble(self, label: str, ensemble: Ensemble) -> None:
         self.write_arrays(f"samples/{file_name(label)}", pack_ensemble(ensemble))
@@ -152,6 +170,11 @@ class Store(StoredRun):
             writer = csv.writer(file, lineterminator="\n")
             writer.writerow(to_cells(table))
             writer.writerows(zip(*map(to_cells, table.values()), strict=True))
+
+    def table_lines(self) -> dict[str, int]:
+        """For the manifest, so that a table cut at the end of a line is noticed."""
+        files = sorted(self._target.glob("tables/*.csv"))
+        return {file.name: file.read_bytes().count(b"\n") for file in files}
 
     def discard(self, folder: str) -> None:
         shutil.rmtree(self.path / folder, ignore_errors=True)

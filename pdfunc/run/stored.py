@@ -1,5 +1,6 @@
 """Reading a run directory. Nothing in it is ever executed."""
 
+import io
 import json
 import os
 import shlex
@@ -128,15 +129,17 @@ class StoredRun:
             raise InputError(f"{self.path} has no table '{name}'; {suggest(name, names)}")
         path = self.file(f"tables/{file_name(name)}.csv")
         with _reading(path):
+            content = path.read_bytes()
+            written = dict(self.manifest.get("table_lines", {})).get(path.name, 0)
+            if not content.endswith(b"\n") or content.count(b"\n") < written:
+                raise ValueError("it was cut short")
             text = dict.fromkeys(_TEXT_COLUMNS, from_cell)
-            table = pd.read_csv(path, converters=text, keep_default_na=False, na_values=[""])
+            table = pd.read_csv(
+                io.BytesIO(content), converters=text, keep_default_na=False, na_values=[""]
+            )
             if missing := _COLUMNS.get(name, set()) - set(table):
                 raise ValueError(f"it has no column {min(missing)}")
             return table
-
-    def has_arrays(self, name: str) -> bool:
-        """A file that a copy cut short does not count."""
-        return zipfile.is_zipfile(self.file(f"{name}.npz"))
 
     def arrays(self, name: str, prefix: str = "") -> Result:
         """The arrays of <name>.npz whose names start with `prefix`, which is taken off."""
@@ -174,7 +177,7 @@ def _reading(path: Path) -> Iterator[None]:
     malformed = (ValueError, TypeError, KeyError, EOFError, RecursionError)
     try:
         yield
-    except (OSError, zipfile.BadZipFile, zlib.error, *malformed) as error:
+    except (OSError, zipfile.BadZipFile, zlib.error, NotImplementedError, *malformed) as error:
         raise InputError(f"{path} is damaged or missing ({error})") from None
 
 

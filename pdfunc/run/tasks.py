@@ -10,6 +10,9 @@ from threadpoolctl import ThreadpoolController
 
 from pdfunc.arrays import Array
 
+RESULTS_REVISION = 2
+"""Raise it when a task of the same name would give other numbers, or other arrays."""
+
 Result: TypeAlias = dict[str, Array]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from pdfunc.config.schema import Config
 from pdfunc.model.problem import Problem
 from pdfunc.run.store import Keep, Store
-from pdfunc.run.tasks import Task
+from pdfunc.run.tasks import RESULTS_REVISION, Task
 
 
 class Study(ABC):
@@ -38,7 +38,13 @@ class Study(ABC):
 
     def conclude(self, store: Store) -> None:
         store.write_json("summary.json", self.reduce(store))
-        store.update_manifest(state="finished", extending_to=None, **self.facts)
+        store.update_manifest(
+            state="finished",
+            extending_to=None,
+            results_revision=RESULTS_REVISION,
+            table_lines=store.table_lines(),
+            **self.facts,
+        )
 
     def retire_figures(self, store: Store) -> None:
         """Those drawn before an extension no longer show the run's results."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from pdfunc.arrays import Array, Table, stack_tables
 from pdfunc.config.scans import ScansConfig
-from pdfunc.model.breakdown import CONSTRAINTS, Breakdown, orthonormal_basis
+from pdfunc.model.breakdown import CONSTRAINTS, Breakdown
 from pdfunc.model.curvature import curvature
 from pdfunc.model.experiment import Experiment
 from pdfunc.model.profile import BELOW_THE_BEST, profiles
@@ -49,8 +49,11 @@ def missed_minimum(tables: Mapping[str, Table]) -> tuple[str, ...]:
 def _goodness(breakdown: Breakdown, outcomes: Mapping[str, Outcome]) -> dict[str, list[Table]]:
     """At each method's central prediction. A term's degrees of freedom are 1 less its leverage."""
     experiment, data = breakdown.experiment, breakdown.experiment.problem.data
-    basis, _ = orthonormal_basis(breakdown.design(experiment.minima.best))
-    leverages = np.square(basis).sum(axis=1)[: len(data) + len(data.sources)]
+    leverages = breakdown.leverages(experiment.minima.best)
+    # A matrix does not say which of its errors are uncorrelated, so there a pull gets its own unit.
+    of_matrix = np.array([name.startswith("covariance (") for name in data.sources], bool)
+    under_matrix = data.additive[:, of_matrix].any(axis=1)
+    pull_units = np.where(under_matrix, np.sqrt(breakdown.variances[: len(data)]), 1)
     names = [name for name in breakdown.parts if name != CONSTRAINTS]
 
     def by_part(terms: Array) -> Array:
@@ -58,16 +61,19 @@ def _goodness(breakdown: Breakdown, outcomes: Mapping[str, Outcome]) -> dict[str
         return np.r_[totals, totals.sum()]
 
     points = by_part(np.ones(len(data)))
-    freedom = np.maximum(by_part(1 - leverages), 0)
+    form_freedom = np.maximum(by_part(1 - leverages), 0)
     labels = experiment.problem.labels()
     place = {
         name: labels[name][: len(data)] for name in ("quantity", "dataset", "point", "x", "Q2")
     }
     tables: dict[str, list[Table]] = {"datasets": [], "pulls": [], "shifts": []}
-    for label, (_, band) in outcomes.items():
+    for label, (ensemble, band) in outcomes.items():
+        # Nobody knows how many degrees of freedom a network takes.
+        freedom = form_freedom if ensemble.values is None else form_freedom * np.nan
         pulls, shifts = breakdown.pulls_and_shifts(band.mean[: len(data)])
         with np.errstate(all="ignore"):
             chi2 = by_part(np.square(np.r_[pulls, shifts]))
+            pulls = pulls / pull_units
             tables["datasets"].append(
                 {
                     "method": label,
