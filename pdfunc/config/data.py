@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from pdfunc.config.covariance import Covariance
-from pdfunc.config.measured import measure, passes, select
+from pdfunc.config.cuts import passes, select
+from pdfunc.config.measured import measure
 from pdfunc.config.sets import ONE_OR_MANY, AnySet, Cuts
 from pdfunc.config.simulated import EventsConfig, ToyConfig
 from pdfunc.errors import InputError, suggest

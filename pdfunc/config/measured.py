@@ -7,13 +7,13 @@ import numpy as np
 
 from pdfunc import limits
 from pdfunc.arrays import Array
-from pdfunc.config.covariance import CovarianceConfig
+from pdfunc.config.covariance import Applied, CovarianceConfig
+from pdfunc.config.cuts import CommonCuts, names_in, passes, refuse_empty
 from pdfunc.config.sets import SetConfig
 from pdfunc.errors import InputError, suggest, under
 from pdfunc.formats.reading import Reading
-from pdfunc.model.covariance import lacks_uncorrelated, with_uncorrelated_part
+from pdfunc.model.covariance import with_uncorrelated_part
 from pdfunc.model.data import Data
-from pdfunc.model.expressions import Expression
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class _Part:
     data: Data
     is_named: bool
     """The user chose its data set names, so they may be another part's too."""
+    matrix: Applied | None
 
 
 def measure(
@@ -34,57 +35,62 @@ def measure(
     kinematics: Collection[str],
 ) -> Data:
     parts: list[_Part] = []
+    common_cuts = CommonCuts(cuts)
     for index, entry in enumerate(entries):
-        in_cuts = [name for cut in _parsed(cuts + entry.cuts) for name in cut.names]
+        in_cuts = names_in(cuts + entry.cuts)
         with under("sets", index):
             reading = entry.read([*kinematics, *in_cuts], bool(covariance or entry.covariance))
             data = _labelled(reading, entry, observables)
             kept = passes(data, entry.cuts, np.isfinite(data.values))
-        kept = passes(data, cuts, kept)
+        kept = common_cuts.passes(data, kept)
         origins = [part.reading.origin for part in parts] + [reading.origin]
         common = reading.shared | {name.lower() for name in shared}
         number = origins.index(reading.origin) + 1  # a source is local to its file
         names = [name if name in common else f"{name} (set {number})" for name in data.sources]
         data = replace(data.select(kept), sources=tuple(names))
         with under("sets", index):
+            data, matrix = _placed(data, reading, kept, kinematics), None
             if entry.covariance and len(data):
-                data = entry.covariance.applied(data, kept, f"set {index + 1}")
-            part = _Part(reading, kept, data, reading.names_its_sets or entry.name is not None)
+                place = f"set {index + 1}"
+                data, matrix = entry.covariance.applied(data, kept, place, reading.uncorrelated)
+            is_named = reading.names_its_sets or entry.name is not None
+            part = _Part(reading, kept, data, is_named, matrix)
             _refuse_clashes(part, parts)
         parts.append(part)
         _refuse_large([part.data for part in parts])
 
     data = Data.join([part.data for part in parts])
-    _refuse_empty(len(data))
+    data = replace(data, notes=data.notes + common_cuts.notes())
+    refuse_empty(len(data))
     _refuse_unknown_shared(shared, data)
+    matrix = None
     if covariance:
-        data = covariance.applied(data, np.concatenate([part.kept for part in parts]), "sets")
-    _refuse_points_without_errors(data, parts)
+        kept = np.concatenate([part.kept for part in parts])
+        data, matrix = covariance.applied(data, kept, "sets", {})
+    owners = np.repeat(np.arange(len(parts)), [len(part.data) for part in parts])
+    _refuse_points_without_errors(data, parts, owners)
+    if matrix:
+        matrix.refuse_rounding(data)
+    for index, part in enumerate(parts):
+        if part.matrix:
+            with under("sets", index):
+                part.matrix.refuse_rounding(data.select(owners == index))
     with under("sets"):
         return with_uncorrelated_part(data)
 
 
-def passes(data: Data, cuts: list[str], among: Array | None = None) -> Array:
-    """Which points pass every cut."""
-    kept = np.ones(len(data), bool) if among is None else among
-    for cut in _parsed(cuts):
-        for name in cut.names:
-            if name not in data.kinematics or np.isnan(data.kinematics[name][kept]).any():
-                sets = ", ".join(data.dataset_names)
-                raise InputError(
-                    f"'{cut.text}' needs a column '{name}', which {sets} lacks", ("cuts",)
-                )
-        kept = kept & (cut.evaluate(data.kinematics.__getitem__).payload != 0)
-    return kept
-
-
-def select(data: Data, kept: Array) -> Data:
-    _refuse_empty(kept.sum())
-    return data.select(kept)
-
-
-def _parsed(cuts: list[str]) -> list[Expression]:
-    return [Expression.parse(text, condition=True) for text in cuts]
+def _placed(data: Data, reading: Reading, kept: Array, needed: Collection[str]) -> Data:
+    """A bin without a middle can be cut on, but no prediction can be taken there."""
+    kinematics = dict(data.kinematics)
+    for name, is_open in reading.unplaced.items():
+        if (is_open & kept).any() and name in ("x", *needed):
+            row = (is_open & kept).argmax()
+            raise InputError(
+                f"{reading.where(row)}: the bin in {name} has no middle, for it reaches infinity "
+                f"or, with `bins: geometric`, 0; leave it out with `cuts: row != {row}`"
+            )
+        kinematics[name] = np.where(is_open[kept], np.nan, kinematics[name])
+    return replace(data, kinematics=kinematics)
 
 
 def _labelled(reading: Reading, entry: SetConfig, known: list[str] | None) -> Data:
@@ -150,11 +156,6 @@ def _refuse_large(parts: list[Data]) -> None:
             raise InputError(f"{size:,} {what}; the limit is {limit:,}", ("sets",))
 
 
-def _refuse_empty(count: int) -> None:
-    if not count:
-        raise InputError("no point passes the cuts; loosen them", ("cuts",))
-
-
 def _refuse_unknown_shared(shared: list[str], data: Data) -> None:
     for name in shared:
         if name.lower() not in data.sources:
@@ -162,12 +163,12 @@ def _refuse_unknown_shared(shared: list[str], data: Data) -> None:
             raise InputError(f"no set has a source '{name}'; {suggest(name, known)}", ("shared",))
 
 
-def _refuse_points_without_errors(data: Data, parts: list[_Part]) -> None:
-    is_bad = lacks_uncorrelated(data) & ~data.additive.any(axis=1)
-    is_bad |= ~np.isfinite(data.total_errors(data.values))
+def _refuse_points_without_errors(data: Data, parts: list[_Part], owners: Array) -> None:
+    total = data.total_errors(data.values)
+    is_bad = ~np.isfinite(total) | ((total == 0) & (data.prediction_errors == 0))
     if is_bad.any():
         point = is_bad.argmax()
-        index = int(np.searchsorted(np.cumsum([len(part.data) for part in parts]), point, "right"))
+        index = int(owners[point])
         row = int(data.kinematics["row"][point])
         raise InputError(
             f"{parts[index].reading.where(row)}: the point has no usable uncorrelated error; "

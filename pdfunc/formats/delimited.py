@@ -13,6 +13,7 @@ import numpy as np
 from pdfunc import limits
 from pdfunc.arrays import Array
 from pdfunc.errors import InputError
+from pdfunc.formats.foreign import refuse_foreign
 
 SPACES = " "
 DELIMITERS = (",", ";", "\t", "|", SPACES)
@@ -28,6 +29,7 @@ def refuse_large(path: Path) -> None:
 def read_text(path: Path) -> str:
     refuse_large(path)
     try:
+        refuse_foreign(path)
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from None

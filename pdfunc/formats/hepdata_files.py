@@ -1,9 +1,10 @@
-"""HEPData's YAML and CSV downloads, parsed into one shape. Cells stay text."""
+"""HEPData's YAML, JSON and CSV downloads, parsed into one shape. Cells stay text."""
 
+import json
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,12 @@ import yaml
 from pdfunc import limits
 from pdfunc.errors import InputError
 from pdfunc.formats import delimited
+from pdfunc.formats.hepdata_json import as_submitted
 
-_YAML = (".yaml", ".yml")
+_NESTED = (".yaml", ".yml", ".json")
 _METADATA = re.compile(r"#: (table_doi|name|description|data_file|data_license|keyword \w+):")
+_AFTER_DESCRIPTION = ("#: data_file:", "#: data_license:", "#: keyword ")
+_DATA_FILE = re.compile(r"^data_file: *(.+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Variable:
     columns: dict[str, list[str]]
     """The independent variables. The edges of bins are `NAME LOW` and `NAME HIGH`."""
     qualifiers: dict[str, str]
+    fills_midpoints: bool = False
+    """Whether a bin for which the authors gave only edges has its midpoint in the file."""
 
     def __str__(self) -> str:
         qualifiers = [f"{name} = {value}" for name, value in self.qualifiers.items() if name]
@@ -39,7 +45,7 @@ class Variable:
 
 
 def is_hepdata(path: Path) -> bool:
-    if path.suffix.lower() in _YAML:
+    if path.suffix.lower() in _NESTED:
         return True
     return path.is_file() and bool(_METADATA.match(delimited.read_text(path)))
 
@@ -51,15 +57,21 @@ def listing(variables: list[Variable]) -> str:
 
 def read_variables(path: Path) -> list[Variable]:
     text = delimited.read_text(path)
-    variables = _from_yaml(path, text) if path.suffix.lower() in _YAML else _from_csv(path, text)
+    variables = (_from_nested if path.suffix.lower() in _NESTED else _from_csv)(path, text)
     if not variables or not all(variable.values for variable in variables):
         raise InputError(f"{path}: holds no points")
     return variables
 
 
-def _from_yaml(path: Path, text: str) -> list[Variable]:
+def _from_nested(path: Path, text: str) -> list[Variable]:
+    if files := _DATA_FILE.findall(text):
+        raise InputError(
+            f"{path}: is the submission.yaml of a HEPData record, which lists its tables and holds "
+            f"no points; name one of them: {', '.join(name.strip() for name in files[:5])}"
+            + (", ..." if files[5:] else "")
+        )
     try:
-        content = _load(text)
+        content = _load_json(text) if path.suffix.lower() == ".json" else _load_yaml(text)
         columns: dict[str, list[str]] = {}
         independent = content["independent_variables"]
         names = _numbered([_title(each["header"]) for each in independent])
@@ -68,10 +80,10 @@ def _from_yaml(path: Path, text: str) -> list[Variable]:
                 if any(key in entry for entry in each["values"]):
                     columns[name + suffix] = [_text(entry.get(key)) for entry in each["values"]]
         variables = [_yaml_variable(each, columns) for each in content["dependent_variables"]]
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, json.JSONDecodeError, RecursionError) as error:
         cause = " ".join(str(error).split())
-        raise InputError(f"{path}: is not the YAML of one HEPData table ({cause})") from None
-    except (KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{path}: is not one HEPData table ({cause})") from None
+    except (KeyError, TypeError, AttributeError, IndexError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else "its layout differs"
         raise InputError(f"{path}: is not a HEPData table; {cause}") from None
     if len({len(each.values) for each in variables} | set(map(len, columns.values()))) > 1:
@@ -79,7 +91,14 @@ def _from_yaml(path: Path, text: str) -> list[Variable]:
     return variables
 
 
-def _load(text: str) -> Any:
+def _load_json(text: str) -> Any:
+    content = json.loads(text, parse_float=str, parse_int=str, parse_constant=str)
+    if "data_tables" in content:
+        raise json.JSONDecodeError("it lists a record's tables; download one of them", text, 0)
+    return as_submitted(content) if "x_count" in content else content
+
+
+def _load_yaml(text: str) -> Any:
     """Every scalar stays text. Depth is checked first: the fast loader recurses without a limit."""
     loader, depth = getattr(yaml, "CBaseLoader", yaml.BaseLoader), 0
     for event in yaml.parse(text, loader):
@@ -137,7 +156,7 @@ def _from_csv(path: Path, text: str) -> list[Variable]:
     """Each dependent variable is a block: `#:` qualifiers, a header, rows, and a blank line."""
     variables = []
     qualifiers: list[tuple[str, str]] = []
-    lines = enumerate(text.split("\n"), 1)
+    lines = enumerate(_without_description(text.split("\n")), 1)
     for is_rows, group in groupby(lines, lambda each: each[1].strip(", \t")[:1] not in "#"):
         numbers, texts = zip(*group, strict=True)
         if is_rows:
@@ -147,6 +166,15 @@ def _from_csv(path: Path, text: str) -> list[Variable]:
             notes = [delimited.split(t[2:], ",") for t in texts if not _METADATA.match(t)]
             qualifiers = [(name, "".join(rest)) for name, *rest in filter(None, notes) if any(rest)]
     return variables
+
+
+def _without_description(lines: list[str]) -> list[str]:
+    """A description runs on to the next item of metadata, on lines that have no `#`."""
+    items = [index for index, line in enumerate(lines) if _METADATA.match(line)]
+    for start, end in pairwise(items):
+        if lines[start].startswith("#: description:") and lines[end].startswith(_AFTER_DESCRIPTION):
+            lines[start:end] = [""] * (end - start)
+    return lines
 
 
 def _csv_variable(
@@ -167,6 +195,5 @@ def _csv_variable(
         )
     errors = [(headers[n][:-2], (columns[n], columns[n + 1])) for n in range(end, len(headers), 2)]
     independent = list(zip(headers[: end - 1], columns, strict=False))
-    return Variable(
-        headers[end - 1], columns[end - 1], _unique(errors), _unique(independent), qualifiers
-    )
+    name, values = headers[end - 1], columns[end - 1]
+    return Variable(name, values, _unique(errors), _unique(independent), qualifiers, True)

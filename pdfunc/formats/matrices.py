@@ -1,4 +1,4 @@
-"""A covariance matrix from a file: NumPy's .npy, a square of numbers, or a HEPData table."""
+"""A covariance or correlation matrix from a file: .npy, a square of numbers, or a HEPData table."""
 
 import math
 import re
@@ -12,12 +12,14 @@ from pdfunc.errors import InputError
 from pdfunc.formats import delimited
 from pdfunc.formats.hepdata_files import is_hepdata, listing, read_variables
 from pdfunc.model.covariance import correlation_of
+from pdfunc.model.rounding import rounding_of
 
 _ROUNDING = 5e-4  # of a correlation, in a file with four significant digits
+_EXACT = 1e-12
 
 
-def read_covariance(path: Path) -> Array:
-    """A symmetric, positive semi-definite matrix, up to the rounding of the file."""
+def read_matrix(path: Path, is_correlation: bool) -> tuple[Array, Array]:
+    """A matrix that is symmetric and positive semi-definite up to rounding, and that rounding."""
     if path.suffix.lower() == ".npy":
         matrix = _from_numpy(path)
     else:
@@ -28,22 +30,33 @@ def read_covariance(path: Path) -> Array:
         raise InputError(f"{path}: {len(matrix)} rows; the limit is {limits.COVARIANCE_POINTS}")
     _refuse(path, ~np.isfinite(matrix), "is not a finite number")
     _refuse(path, np.diag(np.diag(matrix) < 0), "is a negative variance")
-    if len(matrix) > 1 and np.ptp(np.diag(matrix)) == 0 and matrix[0, 0] in (1, 100):
+    diagonal = np.diag(matrix)
+    rounding = rounding_of(matrix)
+    if is_correlation:
+        unit = 100 if diagonal[0] > 10 else 1
+        complaint = "is not 1 or 100, as in a correlation matrix; remove `correlation_of`"
+        _refuse(path, np.diag(np.abs(diagonal / unit - 1) > _ROUNDING), complaint)
+        matrix, rounding = matrix / unit, (rounding - np.diag(np.diag(rounding))) / unit
+    elif len(matrix) > 1 and any(np.allclose(diagonal, unit, 1e-9, 0) for unit in (1, 100)):
         raise InputError(
-            f"{path}: its diagonal is {matrix[0, 0]:g}, as in a correlation matrix; "
-            "multiply entry (i, j) by the errors of points i and j"
+            f"{path}: its diagonal is {matrix[0, 0]:g}, as in a correlation matrix; say whose "
+            f"correlations they are: {{path: {path.name}, correlation_of: error}}"
         )
     widths, correlation = correlation_of(matrix)
     _refuse(path, (np.outer(widths, widths) == 0) & (matrix != 0), "goes with a variance of 0")
     asymmetry = np.abs(correlation - correlation.T) > 2 * _ROUNDING
     _refuse(path, asymmetry, "differs from its mirror image; the matrix must be symmetric")
-    lowest = np.linalg.eigvalsh(correlation)[0]
-    if lowest < -_ROUNDING * math.sqrt(len(matrix)):
+    eigenvalues = np.linalg.eigvalsh(correlation)
+    lowest, units = eigenvalues[0], np.where(widths > 0, widths, 1)
+    coarsest = max(_ROUNDING, (rounding / np.outer(units, units)).max())
+    if lowest < -coarsest * math.sqrt(len(matrix)):
         raise InputError(
             f"{path}: is not positive semi-definite (its correlation matrix has the eigenvalue "
             f"{lowest:.3g}); check its entries, or save it with more digits"
         )
-    return (matrix + matrix.T) / 2
+    # Rounding would not have left a matrix exactly singular, with no negative eigenvalue.
+    is_exact = lowest > -_EXACT and (eigenvalues < _EXACT).sum() > (widths == 0).sum()
+    return (matrix + matrix.T) / 2, 0 * rounding if is_exact else rounding
 
 
 def _refuse(path: Path, is_bad: Array, complaint: str) -> None:
@@ -93,15 +106,16 @@ def _from_hepdata(path: Path) -> Array:
     """One entry a row: the first half of the columns name one point, and the rest the other."""
     variables = read_variables(path)
     variable, columns = variables[0], list(variables[0].columns.values())
-    size, half = math.isqrt(len(variable.values)), len(columns) // 2
+    half = len(columns) // 2
     first, second = (list(zip(*each, strict=True)) for each in (columns[:half], columns[half:]))
     place = {point: index for index, point in enumerate(dict.fromkeys(first))}
-    is_grid = len(place) == size and place.keys() == set(second)
-    if len(variables) > 1 or not is_grid or size**2 != len(first):
+    size, count = len(place), len(variable.values)
+    is_grid = place.keys() == set(second) and len({*zip(first, second, strict=False)}) == count
+    if len(variables) > 1 or not is_grid or count not in (size**2, size * (size + 1) // 2):
         raise InputError(
             f"{path}: expected one value for each pair of points. {listing(variables)}"
         )
     matrix = np.full((size, size), np.nan)
     entries = tuple([place[point] for point in side] for side in (first, second))
     matrix[entries] = delimited.numbers(variable.values)
-    return matrix
+    return np.where(np.isnan(matrix), matrix.T, matrix)  # many tables give one triangle

@@ -1,7 +1,7 @@
 """What every reader of measured data returns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -23,6 +23,10 @@ class Reading:
     shared: frozenset[str] = frozenset()
     """Sources that the format itself declares to be the same in every set."""
     names_its_sets: bool = False
+    uncorrelated: Mapping[str, Sizes] = field(default_factory=dict)
+    """The parts of the uncorrelated error, if the source labels them."""
+    unplaced: Mapping[str, Array] = field(default_factory=dict)
+    """For a kinematic variable, the rows whose bin has no middle."""
 
     def where(self, row: int) -> str:
         return f"{self.title}:{self.lines[row]}" if self.lines else f"{self.title}, row {row}"
@@ -38,7 +42,7 @@ def points(
 ) -> Data:
     """Uncorrelated errors add in quadrature, and the shifts of one source add linearly."""
     count = len(values)
-    errors, shares = np.linalg.norm(np.reshape(uncorrelated, (-1, 2, count)), axis=0)
+    errors, shares = in_quadrature(uncorrelated, count)
     shifts = [np.sum(each, axis=0) for each in correlated.values()]
     additive, multiplicative = np.reshape(shifts, (-1, 2, count)).transpose(1, 2, 0)
     return Data(
@@ -53,6 +57,11 @@ def points(
         additive=additive,
         multiplicative=multiplicative,
     )
+
+
+def in_quadrature(errors: Sequence[Sizes], count: int) -> Sizes:
+    plain, share = np.linalg.norm(np.reshape(errors, (-1, 2, count)), axis=0)
+    return plain, share
 
 
 def as_shares(sizes: Array, values: Array) -> Sizes:

@@ -24,9 +24,14 @@ _LIKE_AN_ERROR = re.compile(
 def read_table(
     path: Path, kinematics: Collection[str], ignore: Collection[str] = (), needs_error: bool = True
 ) -> Reading:
-    """Read the points, with those of the `kinematics` columns that the table has."""
+    """Read the points, with those of the `kinematics` columns that the table has.
+
+    It needs x only if it has none of them.
+    """
     table = Columns(path, delimited.read_text(path), ("x", "value", "error"))
-    value, _ = table.require("value"), table.require("x", kinematics)
+    value = table.require("value")
+    if not any(table.find(name, kinematics) for name in kinematics):
+        table.require("x", kinematics)
     error = table.require("error") if needs_error else table.find("error")
     if not table.lines:
         raise InputError(f"{table.where()}: no point follows the header")
@@ -49,7 +54,8 @@ def read_table(
 
 
 def _kinematics(table: Columns, wanted: dict[str, str | None]) -> dict[str, Array]:
-    found = {name: table.numbers(header) for name, header in wanted.items() if header}
+    found = {"x": np.full(len(table.lines), np.nan)}
+    found |= {name: table.numbers(header) for name, header in wanted.items() if header}
     if "Q2" not in found and (header := table.find("Q2", wanted)):
         found["Q2"] = delimited.numbers(table.cells(header))  # only labels the results
     return found

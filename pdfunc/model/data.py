@@ -33,6 +33,8 @@ class Data:
     """[point, source]: a further shift, as a share of the prediction."""
     notes: tuple[str, ...] = ()
     """Sentences for the summary, on what was done to the sets that a user might not expect."""
+    has_own_errors: bool = True
+    """False if some uncorrelated errors are not the experiment's, but made from its covariance."""
 
     @classmethod
     def uncorrelated(
@@ -64,6 +66,7 @@ class Data:
             additive=shifts[0],
             multiplicative=shifts[1],
             notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+            has_own_errors=all(part.has_own_errors for part in parts),
         )
 
     def __len__(self) -> int:
@@ -105,6 +108,10 @@ class Data:
     def total_errors(self, reference: Array) -> Array:
         correlated = np.linalg.norm(self.shifts(reference), axis=1)
         return np.hypot(self.uncorrelated_errors(reference), correlated)
+
+    def dense_covariance(self, reference: Array) -> Array:
+        shifts = self.shifts(reference)
+        return np.diag(self.uncorrelated_errors(reference) ** 2) + shifts @ shifts.T
 
     def covariance(self, reference: Array) -> Whitener:
         return Whitener.of(self.uncorrelated_errors(reference), self.shifts(reference))
