@@ -6,30 +6,80 @@ PIP := $(BIN)/python -m pip install --quiet
 # pip does this for every package but an editable one, and Python may be told not to.
 BYTECODE := $(BIN)/python -m compileall -q pdfunc
 
-.PHONY: demo test validate lint bench lock
+.PHONY: help demo test validate lint test-lowest test-newest check-install \
+	audit bench paper hera remedies lock
+
+help:  ## list these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-16s %s\n", $$1, $$2}' Makefile
 
 demo: $(INSTALLED)  ## fit the toy and plot it
 	@set -e; output=$$($(BIN)/pdfunc fit configs/toy.yaml); echo "$$output"; \
 	$(BIN)/pdfunc plot "$$(echo "$$output" | tail -n 1)"
 
-test: $(INSTALLED)
+# Checks
+
+test: $(INSTALLED)  ## the tests
 	$(BIN)/pytest -q -n 2 -m "not outside"
 
-validate: $(INSTALLED)  ## the tests on other people's files; a skip is a failure
+LHAPDF_PYTHON := $(abspath $(VENV)-lhapdf)/bin/python
+export PDFUNC_LHAPDF_PYTHON ?= $(LHAPDF_PYTHON)
+
+validate: $(INSTALLED) $(PDFUNC_LHAPDF_PYTHON)  ## the tests on other people's files; a skip fails
 	$(BIN)/pytest -q -n 2 -m outside --no-skips
 
-lint: $(INSTALLED)
+lint: $(INSTALLED)  ## ruff, mypy and the import directions
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy pdfunc
 	$(BIN)/lint-imports --no-logo
+
+# Between them, these use every dependency but torch.
+CORE_TESTS := tests/methods/test_conformance.py tests/methods/test_samplers.py \
+	tests/numerics/test_density.py tests/numerics/test_program.py tests/formats \
+	tests/studies/test_export.py tests/report/test_page.py tests/test_cli.py
+CORE := -m pytest -q $(CORE_TESTS) -m "not outside" -k "not network"
+
+test-lowest: $(VENV)-lowest/.installed  ## the core tests on the lowest versions allowed
+	$(VENV)-lowest/bin/python $(CORE)
+
+test-newest: $(VENV)-newest/.installed  ## the core tests on the newest versions allowed
+	$(VENV)-newest/bin/python $(CORE)
+
+check-install: $(INSTALLED)  ## install a wheel and a git URL afresh, and use them read-only
+	tests/check_install.sh $(BIN)/python
+
+# Studies
+
+audit: $(INSTALLED)  ## each method's intervals against quadrature
+	$(BIN)/python -m audit $(ARGS)
 
 bench: $(INSTALLED)  ## pdfunc beside its peers; ONLY="replicas samplers" picks some
 	$(PIP) --constraint requirements.lock --group bench
 	$(BYTECODE)
 	$(BIN)/python -m benchmarks $(ONLY)
 
-lock: $(INSTALLED)  ## record the versions now installed
+paper: $(INSTALLED)  ## the paper's figures and numbers, in runs/paper; ARGS=--help for options
+	$(BIN)/python -m paper $(ARGS)
+
+HERA_COVERAGE := $(BIN)/pdfunc coverage configs/hera_coverage.yaml
+HERA_SLOW := hessian: {}, hmc: {}, network: {replicas: 20}
+
+# Exit status 3 is expected: docs/hera.md says which results are flagged, and why.
+hera: $(INSTALLED)  ## the figures of docs/hera.md
+	$(BIN)/pdfunc fit configs/hera_methods.yaml || test $$? = 3
+	$(HERA_COVERAGE) --trials 120 || test $$? = 3
+	$(HERA_COVERAGE) --trials 40 --set 'methods={$(HERA_SLOW)}' || test $$? = 3
+
+REMEDIES := $(BIN)/pdfunc coverage configs/tension.yaml --trials 200
+
+remedies: $(INSTALLED)  ## the coverage of each remedy for tension, as in docs/likelihoods.md
+	$(REMEDIES) --set closure.shift.B=0
+	$(REMEDIES)
+	$(REMEDIES) --set closure.shift.B=0 --set closure.understate.B=0.33
+
+# Environments
+
+lock: $(INSTALLED)  ## record the versions now installed in requirements.lock
 	$(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu$$//' > requirements.lock
 
 $(INSTALLED): pyproject.toml requirements.lock
@@ -39,4 +89,30 @@ $(INSTALLED): pyproject.toml requirements.lock
 	$(BYTECODE)
 	touch $@
 
-include $(wildcard make/*.mk)
+# LHAPDF itself checks exported sets. It comes from conda-forge, so this needs micromamba.
+$(LHAPDF_PYTHON):
+	micromamba create --yes --quiet --prefix $(abspath $(VENV)-lhapdf) \
+		--override-channels --channel conda-forge lhapdf python=3.12
+
+# A version or a path, for uv.
+LOWEST_PYTHON ?= 3.11
+NEWEST_PYTHON ?= 3.14
+UV := $(VENV)-uv/bin/uv
+
+$(UV):
+	$(PYTHON) -m venv $(VENV)-uv
+	$(VENV)-uv/bin/python -m pip install --quiet uv
+
+$(VENV)-lowest/.installed: INTERPRETER = $(LOWEST_PYTHON)
+$(VENV)-lowest/.installed: RESOLUTION = lowest-direct
+$(VENV)-newest/.installed: INTERPRETER = $(NEWEST_PYTHON)
+$(VENV)-newest/.installed: RESOLUTION = highest
+
+# Without torch, which is several GB. Remove the folder to pick up new releases.
+$(VENV)-lowest/.installed $(VENV)-newest/.installed: pyproject.toml | $(UV)
+	$(UV) venv --quiet --clear --python $(INTERPRETER) $(@D)
+	echo torch > $(@D)/excluded.txt
+	$(UV) pip install --quiet --python $(@D) --resolution $(RESOLUTION) \
+		--excludes $(@D)/excluded.txt --editable ".[qcd,cluster]"
+	$(UV) pip install --quiet --python $(@D) --group test
+	touch $@

@@ -64,9 +64,9 @@ def test_commands_parse_and_name_real_configs_and_targets(page):
             main.commands[name].make_context(name, words)
     for path in re.findall(r"(?<![\w/])configs/[\w/]+\.\w+", text):
         assert (ROOT / path).exists()
-    makefiles = "".join(path.read_text() for path in [ROOT / "Makefile", *ROOT.glob("make/*.mk")])
+    makefile = (ROOT / "Makefile").read_text()
     for target in re.findall(r"(?:`|^)make ([a-z][\w-]*)", "".join([text, *blocks(page, "sh")])):
-        assert re.search(rf"^{target}:", makefiles, re.M)
+        assert re.search(rf"^{target}:", makefile, re.M)
 
 
 @each_page
