@@ -34,8 +34,8 @@ lint: $(INSTALLED)  ## ruff, mypy and the import directions
 	$(BIN)/lint-imports --no-logo
 
 # Between them, these use every dependency but torch.
-CORE_TESTS := tests/methods/test_conformance.py tests/methods/test_samplers.py \
-	tests/numerics/test_density.py tests/numerics/test_program.py tests/formats \
+CORE_TESTS := tests/methods/test_conformance.py tests/numerics/test_density.py \
+	tests/numerics/test_program.py tests/formats tests/run/test_cluster.py \
 	tests/studies/test_export.py tests/report/test_page.py tests/test_cli.py
 CORE := -m pytest -q $(CORE_TESTS) -m "not outside" -k "not network"
 
