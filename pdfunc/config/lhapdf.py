@@ -1,28 +1,39 @@
 """An LHAPDF set as the truth of a closure test."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, TypeAdapter, ValidationInfo, model_validator
 
 from pdfunc.config.problem import ProblemConfig
 from pdfunc.errors import InputError, under
-from pdfunc.formats.lhapdf import member_name, read_form
+from pdfunc.formats.lhapdf import read_form
+from pdfunc.formats.lhapdf_sets import info_file, member_file
 from pdfunc.model.form import Form
 from pdfunc.options import InputPath, Options
 
 
 def _central_member(path: Path) -> Path:
-    """Only this one file is copied into the run."""
-    member = path / member_name(path.resolve().name, 0) if path.is_dir() else path
-    if not member.is_file():
-        raise InputError(f"{path} is not an LHAPDF set: it has no {member.name}")
-    return member
+    """Of a folder, only this file and the description are copied into the run."""
+    if path.suffix == ".info":
+        path = path.parent
+    return member_file(path, 0) if path.is_dir() else path
 
 
 class LhapdfTruthConfig(Options):
     lhapdf: Annotated[InputPath, AfterValidator(_central_member)]
-    """A set's folder, or the .dat file of one member."""
+    """A set's folder or archive, or the .dat file of one member."""
+    info: InputPath | None = None
+    """Written by a run: its copy of the set's .info file."""
+
+    @model_validator(mode="after")
+    def _find_the_description(self, validation: ValidationInfo) -> Self:
+        beside = info_file(self.lhapdf)
+        found = self.info if self.info and self.info.name == beside.name else None
+        if beside.is_file():
+            found = TypeAdapter(InputPath).validate_python(beside, context=validation.context)
+        object.__setattr__(self, "info", found)  # the block is frozen once this has run
+        return self
 
     def form(self, config: ProblemConfig) -> Form:
         """The set at the starting scale. The fit's own theory evolves it."""
@@ -30,4 +41,4 @@ class LhapdfTruthConfig(Options):
             if config.theory is None:
                 raise InputError("needs a `theory` with QCD evolution")
             scheme = config.theory.scheme
-            return read_form(self.lhapdf, scheme.start, scheme.starting_flavours)
+            return read_form(self.lhapdf, scheme.start, scheme.starting_flavours, self.info)

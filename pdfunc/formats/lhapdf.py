@@ -1,97 +1,79 @@
-"""LHAPDF's lhagrid1 format: read one member as a form, and write the files of a set."""
+"""An LHAPDF member as a form, and the text of a set's files."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import yaml
 
 from pdfunc.arrays import Array
 from pdfunc.errors import InputError
+from pdfunc.formats.lhapdf_grids import Grid, Subgrid
+from pdfunc.formats.lhapdf_sets import PDG_NUMBERS, PdfSet, read_set
 from pdfunc.model.flavours import GLUON, PARTONS
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
 
-PDG_NUMBERS = [pid or 21 for pid in range(-GLUON, GLUON + 1)]
-"""Of PARTONS."""
+_ROUNDING = 1e-6
 _NEGLIGIBLE = 1e-6
-
-
-class Subgrid(NamedTuple):
-    x: Array
-    energies: Array
-    """Q, in GeV."""
-    values: Array
-    """x f[x, Q, parton]"""
+_STRAY_MOMENTUM = 3e-3  # JAM25 has 0.24% in charm at its mass; intrinsic charm carries more
+_MASSES = {4: "MCharm", 5: "MBottom"}
 
 
 @dataclass(frozen=True)
 class GridForm:
-    """PDFs at one scale, interpolated in ln x and continued linearly in it below the grid."""
+    """The first member of a grid, at one scale."""
 
-    x: Array
-    values: Mapping[str, Array]
+    grid: Grid
+    scale: float
+    names: tuple[str, ...]
     parameters: Mapping[str, Node] = field(default_factory=dict)
 
-    @property
-    def names(self) -> tuple[str, ...]:
-        return tuple(self.values)
-
     def at(self, name: str, x: Array) -> Node:
-        from scipy.interpolate import CubicSpline
-
-        spline, inside = CubicSpline(np.log(self.x), self.values[name]), np.maximum(x, self.x[0])
-        slope = spline(np.log(self.x[0]), 1)
-        return graph.constant(spline(np.log(inside)) + slope * np.log(x / inside))
+        return graph.constant(self.grid.at(x, self.scale)[0, :, PARTONS.index(name)])
 
 
-def read_form(path: Path, scale: float, flavours: int) -> GridForm:
-    """A member's gluon and its `flavours` lightest quarks at Q2 = `scale`."""
-    from scipy.interpolate import CubicSpline
-
-    subgrids, energy = _read_member(path), np.sqrt(scale)
-    around = [g for g in subgrids if g.energies[0] - 1e-6 <= energy <= g.energies[-1] + 1e-6]
-    if not around:
-        low, high = subgrids[0].energies[0] ** 2, subgrids[-1].energies[-1] ** 2
+def read_form(path: Path, scale: float, flavours: int, info: Path | None = None) -> GridForm:
+    """The gluon and the `flavours` lightest quarks at Q2 = `scale`, of a member or of member 0."""
+    pdfs = read_set(path, [0], info)
+    low, high = pdfs.grid.scales
+    if not low * (1 - 2 * _ROUNDING) <= scale <= high * (1 + 2 * _ROUNDING):
         raise InputError(
             f"{path.name} covers Q2 = {low:g} to {high:g}, and theory.Q2_0 = {scale:g} lies "
             "outside; change Q2_0, or take another set"
         )
-    grid = around[0]
-    values = CubicSpline(np.log(grid.energies), grid.values, axis=1)(np.log(energy)).T
-    is_active = np.abs(np.arange(len(PARTONS)) - GLUON) <= flavours
-    if np.abs(values[~is_active]).max() > _NEGLIGIBLE:
+    scale, subgrids = min(max(scale, low), high), pdfs.grid.subgrids
+    # At a threshold, the side that has the theory's flavours: they differ at NNLO.
+    sides = [grid for grid in subgrids if _holds(grid, np.sqrt(scale))]
+    side = (sides[0] if flavours == 3 else sides[-1]) if sides else pdfs.grid.subgrid(scale)
+    grid = replace(pdfs.grid, subgrids=[side])
+    scale = min(max(scale, grid.scales[0]), grid.scales[1])
+    if any(_has(pdfs, grid, quark, scale) for quark in _MASSES if quark > flavours):
         raise InputError(
             f"{path.name} has heavy quarks at Q2 = {scale:g}, where the theory has only "
-            f"{flavours} flavours; give `theory` the set's mc and mb"
+            f"{flavours} flavours; give `theory` the set's mc and mb, and a Q2_0 above mc^2 if "
+            "the set has charm at every scale"
         )
-    return GridForm(grid.x, {PARTONS[k]: values[k] for k in np.flatnonzero(is_active)})
+    return GridForm(grid, scale, PARTONS[GLUON - flavours : GLUON + flavours + 1])
 
 
-def _read_member(path: Path) -> list[Subgrid]:
-    try:
-        _, *blocks = path.read_text(encoding="utf-8").split("\n---")
-        subgrids = [_subgrid(block.strip()) for block in blocks if block.strip()]
-        if subgrids:
-            return subgrids
-    except (OSError, ValueError):
-        pass
-    raise InputError(f"{path.name} is not a whole LHAPDF member in the lhagrid1 format")
+def _holds(grid: Subgrid, energy: float) -> bool:
+    return bool(grid.energies[0] - _ROUNDING <= energy <= grid.energies[-1] + _ROUNDING)
 
 
-def _subgrid(text: str) -> Subgrid:
-    x, energies, pids, numbers = (np.array(part.split(), float) for part in text.split("\n", 3))
-    is_ordered = all(len(k) > 1 and k[0] > 0 and (np.diff(k) > 0).all() for k in (x, energies))
-    if not (is_ordered and np.isfinite(numbers).all()):
-        raise ValueError
-    columns = np.where(pids == 0, 21, pids)[:, None] == PDG_NUMBERS
-    return Subgrid(x, energies, numbers.reshape(len(x), len(energies), len(pids)) @ columns)
-
-
-def member_name(name: str, member: int) -> str:
-    return f"{name}_{member:04d}.dat"
+def _has(pdfs: PdfSet, grid: Grid, quark: int, scale: float) -> bool:
+    """Up to its mass, a trace of a quark is the grid's doing: one subgrid across the threshold."""
+    x, energies, values = grid.subgrids[0]
+    columns = [GLUON - quark, GLUON + quark]
+    sizes = np.abs(grid.at(x, scale)[0][:, columns])
+    if sizes.max() <= _NEGLIGIBLE:
+        return False
+    is_empty = np.abs(values[0][..., columns]).max(axis=(0, 2)) <= _NEGLIGIBLE
+    mass = max(pdfs.number(_MASSES[quark]) or 0, energies[is_empty].max(initial=0))
+    momentum = sizes.sum(axis=1) @ np.gradient(x)
+    return bool(np.sqrt(scale) > mass + _ROUNDING or momentum > _STRAY_MOMENTUM)
 
 
 def member_text(kind: str, subgrids: Iterable[Subgrid]) -> str:

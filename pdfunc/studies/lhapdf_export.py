@@ -13,7 +13,9 @@ from pdfunc.arrays import Array
 from pdfunc.config.schema import Config
 from pdfunc.ensemble import Ensemble
 from pdfunc.errors import InputError
-from pdfunc.formats.lhapdf import PDG_NUMBERS, Subgrid, info_text, member_name, member_text
+from pdfunc.formats.lhapdf import info_text, member_text
+from pdfunc.formats.lhapdf_grids import Subgrid
+from pdfunc.formats.lhapdf_sets import PDG_NUMBERS, member_name
 from pdfunc.model.evolution import GRID, Z_MASS, Evolution
 from pdfunc.model.flavours import PARTONS
 from pdfunc.model.form import Form

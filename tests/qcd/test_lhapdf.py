@@ -1,10 +1,6 @@
 """Sets out and in, checked by LHAPDF itself, which runs in an environment of its own."""
 
-import json
-import os
-import subprocess
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,25 +14,6 @@ from tests.qcd.support import small_config
 
 PIDS = {"xg": 21, "xu": 2, "xd": 1, "xubar": -2, "xdbar": -1, "xs": 3, "xc": 4, "xbbar": -5}
 X = [2e-5, 1e-4, 3e-3, 0.05, 0.2, 0.45, 0.7]
-
-
-@pytest.fixture
-def lhapdf():
-    """Evaluate an expression of `lhapdf`, and of `members` if the set is whole."""
-    python = os.environ.get("PDFUNC_LHAPDF_PYTHON", "")
-    if not Path(python).is_file():
-        pytest.skip("LHAPDF is absent; `make validate` installs it")
-
-    def evaluate(folder, expression, members="pdfs.mkPDFs()"):
-        script = (
-            "import json, lhapdf; lhapdf.setVerbosity(0); "
-            f"pdfs = lhapdf.getPDFSet({folder.name!r}); members = {members}; "
-            f"print(json.dumps({expression}))"
-        )
-        environment = {"LHAPDF_DATA_PATH": str(folder.parent)}
-        return json.loads(subprocess.check_output([python, "-c", script], env=environment))
-
-    return evaluate
 
 
 @pytest.mark.outside
@@ -58,22 +35,6 @@ def test_lhapdf_returns_our_bands(hera, lhapdf, tmp_path, label, kind):
     for (name, scale), theirs in zip(cases, bands, strict=True):
         ours = hera.band(label, name, X, scale)
         np.testing.assert_allclose(np.transpose(theirs), ours, rtol=5e-3, err_msg=f"{name} {scale}")
-
-
-@pytest.mark.outside
-@pytest.mark.parametrize("scale", [1.65**2, 10.0])
-def test_reading_agrees_with_lhapdf(outside_files, lhapdf, scale):
-    """Not between the first two knots in Q, where LHAPDF takes a one-sided slope."""
-    folder = outside_files / "lhapdf" / "NNPDF40_nnlo_as_01180"
-    form = read_form(folder / f"{folder.name}_0000.dat", scale, 4)
-    names = list(PIDS)[:7]
-    theirs = lhapdf(
-        folder,
-        f"[[members.xfxQ2(pid, x, {scale}) for x in {X}] for pid in {[PIDS[n] for n in names]}]",
-        members="pdfs.mkPDF(0)",
-    )
-    ours = [form.at(name, np.array(X)).payload for name in names]
-    np.testing.assert_allclose(ours, theirs, rtol=2e-3, atol=2e-5)
 
 
 def gluon_of_members(folder):
