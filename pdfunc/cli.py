@@ -160,6 +160,11 @@ def export(run: Path, method: str, format: str, to: Path) -> None:
         click.echo("This is the result for the first pseudo-experiment.", err=True)
     for problem in stored.summary["methods"][method]["problems"]:
         click.echo(printable(f"{method} is unreliable: {problem}."), err=True)
+    names = stored.summary["methods"][method].get("unreliable_parameters")
+    if names and format != "lhapdf":
+        from pdfunc.report.overview import unreliable_errors
+
+        click.echo(printable(f"{method}: {unreliable_errors(names)}"), err=True)
     click.echo(written)
 
 

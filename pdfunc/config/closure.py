@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BeforeValidator, Field, ValidationInfo
+from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from pdfunc.arrays import Array
 from pdfunc.config.lhapdf import LhapdfTruthConfig
@@ -13,17 +13,18 @@ from pdfunc.config.problem import ProblemConfig
 from pdfunc.errors import InputError, suggest, under
 from pdfunc.model.data import Data
 from pdfunc.model.events import EventMeasurement
+from pdfunc.model.expressions import Expression
 from pdfunc.model.form import Form
 from pdfunc.model.problem import Problem
 from pdfunc.model.theory import BinnedTheory
-from pdfunc.model.truth import GaussianMeasurement, Measurement, Truth
+from pdfunc.model.truth import GaussianMeasurement, Goodness, Measurement, Truth
 from pdfunc.options import Number, Options
 
 
 class TrueFormConfig(Options):
     """PDFs that differ from the fitted ones. Those not listed keep the model's form."""
 
-    pdfs: dict[str, Formula]
+    pdfs: dict[str, Formula] = {}
     parameters: dict[str, Number] = {}
     """Further parameters, and values in place of the model's `truth`."""
 
@@ -46,6 +47,25 @@ class TrueFormConfig(Options):
         true.check_names()
         return config.form(true, [each.start or 0.0 for each in parameters.values()])
 
+    def require_effect(self, config: ProblemConfig, problem: Problem) -> None:
+        """A planted truth that the data never see would pass for a successful test."""
+        used = {name for text in self.pdfs.values() for name in Expression.parse(text).names}
+        known = {*config.model.parameters, *used}
+        for name in self.parameters:
+            if name not in known or name in config.model.solved_names:
+                message = f"is not a parameter that the truth uses; {suggest(name, known - {name})}"
+                raise InputError(message, ("parameters", name))
+        if not self.pdfs:
+            return
+        bent = {name: f"({text}) * (1 + x/7) + x * (1 - x)" for name, text in self.pdfs.items()}
+        forms = self.form(config), self.model_copy(update={"pdfs": bent}).form(config)
+        if np.array_equal(*(problem.model.predict(form).payload for form in forms)):
+            raise InputError(
+                f"reaches no data point: no measured observable uses {' or '.join(self.pdfs)}; "
+                "write the observables in terms of the PDFs",
+                ("pdfs",),
+            )
+
 
 def _choose_truth(given: Any, info: ValidationInfo) -> Any:
     if not isinstance(given, dict):
@@ -55,15 +75,47 @@ def _choose_truth(given: Any, info: ValidationInfo) -> Any:
 
 
 class ClosureConfig(Options):
-    level: Literal[0, 1, 2] = 2
-    """0: no noise. 1: noise in the data. 2: noise in the data and in the replicas."""
+    level: Literal[0, 1, 2] | None = None
+    """0: no noise. 1: noise in the data. 2, the default: in the data and in the replicas."""
+    priors: Literal["fixed", "redrawn"] | None = None
+    """Of normal priors in each trial. By default fixed, unless the truth is the best fit."""
     truth: Annotated[TrueFormConfig | LhapdfTruthConfig | None, BeforeValidator(_choose_truth)] = (
         None
     )
-    shift: dict[str, Number] = {}
+    shift: dict[str, Number] | None = None
     """Data set -> a bias, in units of each point's uncorrelated error."""
-    understate: dict[str, Annotated[Number, Field(ge=0)]] = {}
+    understate: dict[str, Annotated[Number, Field(ge=0)]] | None = None
     """Data set (its uncorrelated errors) or source -> reported over true size. 0 omits a source."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_stored_defaults(cls, given: Any) -> Any:
+        """Version 0.1.0 wrote exactly this block into the stored config of every plain fit."""
+        return {} if given == {"level": 2, "shift": {}, "understate": {}} else given
+
+    @property
+    def plants_faults(self) -> bool:
+        return bool(self.truth or self.shift or self.understate)
+
+    @property
+    def replaces_data(self) -> bool:
+        """Whether `fit` takes pseudodata in place of measured values."""
+        return self.level is not None or self.plants_faults
+
+    def true_parameters(self, config: ProblemConfig) -> Array:
+        """NaN if none is given, or the true law is not of the fitted form."""
+        model = config.model
+        if self.truth is None:
+            return np.array(model.true_parameters() or [np.nan] * len(model.free_names))
+        if not isinstance(self.truth, TrueFormConfig) or self.truth.pdfs:
+            return np.full(len(model.free_names), np.nan)
+        given = self.truth.parameters
+        return np.array([given.get(p, model.parameters[p].truth) for p in model.free_names], float)
+
+    def require_effect(self, config: ProblemConfig, problem: Problem) -> None:
+        if isinstance(self.truth, TrueFormConfig):
+            with under("closure", "truth"):
+                self.truth.require_effect(config, problem)
 
     def true_form(self, config: ProblemConfig) -> Form | None:
         """None when the config gives no truth."""
@@ -75,9 +127,17 @@ class ClosureConfig(Options):
         return None if values is None else config.form(config.model, values)
 
     def build(
-        self, config: ProblemConfig, problem: Problem, form: Form, parameters: Array
+        self,
+        config: ProblemConfig,
+        problem: Problem,
+        form: Form,
+        parameters: Array,
+        goodness: Goodness | None,
     ) -> tuple[Problem, Truth]:
-        """The problem with the errors that the fit is told of, and the law behind its data."""
+        """The problem with the errors that the fit is told of, and the law behind its data.
+
+        `goodness` comes with a truth that is the best fit.
+        """
         model, data = problem.model, problem.data
         values = true_values(problem, form)
         expected = values[: len(data)]
@@ -93,12 +153,14 @@ class ClosureConfig(Options):
         with under("closure"):
             offsets = self._offsets(replace(data, values=expected))
             reported = self._reported(data)
-        truth = Truth(values, parameters, measurement if self.level else None, offsets)
-        return replace(problem, data=reported, noisy_replicas=self.level == 2), truth
+        redraws = self.priors == "redrawn" if self.priors else goodness is not None
+        noise = None if self.level == 0 else measurement
+        truth = Truth(values, parameters, noise, offsets, redraws, goodness)
+        return replace(problem, data=reported, noisy_replicas=self.level in (2, None)), truth
 
     def _offsets(self, data: Data) -> Array:
         offsets = np.zeros(len(data))
-        for name, size in self.shift.items():
+        for name, size in (self.shift or {}).items():
             if name not in data.dataset_names:
                 raise InputError(
                     f"no such data set; {suggest(name, data.dataset_names)}", ("shift", name)
@@ -109,7 +171,7 @@ class ClosureConfig(Options):
     def _reported(self, data: Data) -> Data:
         plain_names = np.array([source.partition(" (set")[0].lower() for source in data.sources])
         by_point, by_source = np.ones(len(data)), np.ones(len(data.sources))
-        for name, factor in self.understate.items():
+        for name, factor in (self.understate or {}).items():
             if name in data.dataset_names and factor == 0:
                 raise InputError("a data set's errors cannot be 0", ("understate", name))
             if name in data.dataset_names:

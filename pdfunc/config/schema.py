@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 from pydantic import (
     AfterValidator,
     BeforeValidator,
@@ -25,7 +24,7 @@ from pdfunc.model.experiment import Experiment
 from pdfunc.model.likelihoods import AnyLikelihood
 from pdfunc.model.likelihoods.base import Likelihood
 from pdfunc.model.problem import Problem
-from pdfunc.model.truth import Truth
+from pdfunc.model.truth import Goodness, Truth
 from pdfunc.options import InputPath, Options, choose
 from pdfunc.seeds import Streams
 
@@ -96,14 +95,15 @@ class Config(ProblemConfig, _Identity):
 
     def for_fit(self) -> tuple[Problem, Truth | None]:
         """The problem with its measured or simulated values, and the truth if one is given."""
-        if self.data.simulation or self.closure != ClosureConfig():
+        if self.data.simulation or self.closure.replaces_data:
             problem, truth = self.for_coverage()
-            return truth.measure(problem, Streams(self.seed)), truth
+            draw = truth.trial if self.closure.priors else truth.measure
+            return draw(problem, Streams(self.seed)), truth
         form = self.closure.true_form(self)
         problem = self._checked(self.build(form))
         if form is None:
             return problem, None
-        return problem, Truth(true_values(problem, form), self._true_parameters(problem), None)
+        return problem, Truth(true_values(problem, form), self.closure.true_parameters(self), None)
 
     def for_coverage(self) -> tuple[Problem, Truth]:
         """The problem and its truth, which for measured data is by default their best fit."""
@@ -114,15 +114,12 @@ class Config(ProblemConfig, _Identity):
                 ("model", "parameters"),
             )
         problem = self._checked(self.build(form))
-        parameters = self._true_parameters(problem)
+        parameters, goodness = self.closure.true_parameters(self), None
         if form is None:
-            parameters = Experiment.prepare(problem, Streams(self.seed)).minima.best
+            experiment = Experiment.prepare(problem, Streams(self.seed))
+            parameters, goodness = experiment.minima.best, Goodness.of(experiment)
             form = self.form(self.model, parameters.tolist())
-        return self.closure.build(self, problem, form, parameters)
-
-    def _true_parameters(self, problem: Problem) -> Any:
-        values = None if self.closure.truth else self.model.true_parameters()
-        return np.array(values or [np.nan] * len(problem.parameters))
+        return self.closure.build(self, problem, form, parameters, goodness)
 
     def _checked(self, problem: Problem) -> Problem:
         for label, method in self.methods.items():

@@ -25,6 +25,10 @@ def band_section(runs: Sequence[StoredRun]) -> Iterator[Plot | TextTable]:
     table = run.table("bands")
     data = run.table("data")[["dataset", "point", "value", "total_error"]]
     table = table.merge(data.astype({"point": float}), how="left", on=["dataset", "point"])
+    shown = "the median and the central 68% interval"
+    if "median" not in table:  # a run of version 0.1.0
+        mean, std, shown = table["mean"], table["std"], "bands of one standard deviation"
+        table = table.assign(lower=mean - std, median=mean, upper=mean + std)
     which = " in the first trial" if run.kind == "coverage" else ""
     reference = "the truth" if table["truth"].notna().any() else f"the {run.labels[0]} result"
     groups = (
@@ -33,7 +37,7 @@ def band_section(runs: Sequence[StoredRun]) -> Iterator[Plot | TextTable]:
     )
     for name, title, roles in groups:
         for page, found in pages(name, split_panels(table, *roles)):
-            caption = f"{title}{which}, with bands of one standard deviation."
+            caption = f"{title}{which}, with {shown}."
             yield Plot(page, caption, partial(draw_bands, found, run.labels, ratio=False))
             caption = f"{title}{which}, divided by {reference}."
             yield Plot(f"{page}-ratio", caption, partial(draw_bands, found, run.labels, ratio=True))
@@ -45,10 +49,12 @@ def band_section(runs: Sequence[StoredRun]) -> Iterator[Plot | TextTable]:
                 "" if pd.isna(row["Q2"]) else f"{row['Q2']:g}",
                 row["method"],
                 with_error(row["mean"], row["std"]),
+                f"{row['median']:.4g} [{row['lower']:.4g}, {row['upper']:.4g}]",
             ]
             for row in numbers.to_dict("records")
         ]
-        yield TextTable("Derived numbers", ["quantity", "Q2", "method", "value"], rows)
+        header = ["quantity", "Q2", "method", "mean ± std", "median [68% interval]"]
+        yield TextTable("Derived numbers", header, rows)
 
 
 def draw_bands(found: list[Panel], labels: list[str], *, ratio: bool) -> Figure:
@@ -57,12 +63,14 @@ def draw_bands(found: list[Panel], labels: list[str], *, ratio: bool) -> Figure:
     for axes, panel in zip(all_axes, found, strict=True):
         curves = panel.by_method()
         first = curves[0]
-        unit = first["truth" if has_truth else "mean"].to_numpy() if ratio else np.ones(len(first))
+        unit = (
+            first["truth" if has_truth else "median"].to_numpy() if ratio else np.ones(len(first))
+        )
         unit = np.where(unit == 0, np.nan, unit)
         position = first["position"].to_numpy()
         for index, rows in enumerate(curves):
-            mean, std = rows["mean"].to_numpy() / unit, rows["std"].to_numpy() / np.abs(unit)
-            draw_band(axes, position, mean, std, line_style(index), alpha=0.3 / (1 + len(curves)))
+            interval = rows[["lower", "median", "upper"]].to_numpy().T / unit
+            _draw_interval(axes, position, interval, line_style(index), 0.3 / (1 + len(curves)))
         if has_truth:
             axes.plot(position, first["truth"] / unit, **_TRUTH)
         if first["value"].notna().any():
@@ -105,12 +113,24 @@ def draw_band(
     edges: bool = True,
     alpha: float = 0.15,
 ) -> None:
+    _draw_interval(axes, position, (mean - std, mean, mean + std), style, alpha, edges=edges)
+
+
+def _draw_interval(
+    axes: Axes,
+    position: Any,
+    interval: Any,
+    style: dict[str, Any],
+    alpha: float,
+    *,
+    edges: bool = True,
+) -> None:
+    lower, centre, upper = interval
     if len(position) == 1:
-        axes.errorbar(position, mean, std, marker="s", capsize=6, color=style["color"])
+        reach = np.abs(np.sort([lower, upper], axis=0) - np.asarray(centre))
+        axes.errorbar(position, centre, reach, marker="s", capsize=6, color=style["color"])
         return
-    axes.fill_between(
-        position, mean - std, mean + std, color=style["color"], alpha=alpha, linewidth=0
-    )
-    axes.plot(position, mean, **style)
+    axes.fill_between(position, lower, upper, color=style["color"], alpha=alpha, linewidth=0)
+    axes.plot(position, centre, **style)
     if edges:
-        axes.plot(position, np.column_stack([mean - std, mean + std]), linewidth=0.6, **style)
+        axes.plot(position, np.column_stack([lower, upper]), linewidth=0.6, **style)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -28,19 +29,29 @@ def corner_section(runs: Sequence[StoredRun]) -> Iterator[Plot]:
     drawable = {
         index: ensemble
         for index, ensemble in enumerate(ensembles.values())
-        if ensemble.parameter_names and np.all(ensemble.parameter_band().std > 0)
+        if ensemble.parameter_names and _is_drawable(ensemble).any()
     }
     if not drawable:
         return
     names = next(iter(drawable.values())).parameter_names
     truth = run.table("parameters").groupby("parameter")["truth"].first()[list(names)].to_numpy()
-    pages = np.array_split(range(len(names)), -(-len(names) // _MOST_PARAMETERS))
-    for page, columns in enumerate(pages, 1):
+    shown = np.flatnonzero(np.any([_is_drawable(each) for each in drawable.values()], axis=0))
+    caption = "Parameters, with contours that hold 68% and 95%. Dotted grey lines mark any truth."
+    for label, ensemble in ensembles.items():
+        if left_out := ", ".join(ensemble.unreliable_parameters):
+            caption += f" {label} is left out for {left_out}, whose errors are unreliable."
+    for page, columns in enumerate(np.array_split(shown, -(-len(shown) // _MOST_PARAMETERS)), 1):
         yield Plot(
             "corner" if page == 1 else f"corner-{page}",
-            "Parameters, with contours that hold 68% and 95%. Dotted grey lines mark any truth.",
+            caption,
             partial(_draw_corner, drawable, run.labels, columns, truth),
         )
+
+
+def _is_drawable(ensemble: Ensemble) -> Array:
+    is_reliable = np.isin(ensemble.parameter_names, ensemble.unreliable_parameters, invert=True)
+    std = ensemble.parameter_band().std
+    return np.asarray(is_reliable & (std > 0) & np.isfinite(std))
 
 
 def _draw_corner(
@@ -52,14 +63,15 @@ def _draw_corner(
     margins = {"left": 0.85 / side, "bottom": 0.8 / side, "right": 0.98, "top": 1 - 0.7 / side}
     grid = figure.add_gridspec(count, count, wspace=0.06, hspace=0.06, **margins)
     bands = np.array([ensemble.parameter_band() for ensemble in ensembles.values()])
-    mean, std = bands[:, 0], bands[:, 1]
-    limits = np.column_stack([(mean - 3.7 * std).min(axis=0), (mean + 3.7 * std).max(axis=0)])
+    drawn = np.array([_is_drawable(ensemble) for ensemble in ensembles.values()])
+    mean, std = np.where(drawn, bands[:, 0], np.nan), np.where(drawn, bands[:, 1], np.nan)
+    limits = np.column_stack([np.fmin.reduce(mean - 3.7 * std), np.fmax.reduce(mean + 3.7 * std)])
     names = next(iter(ensembles.values())).parameter_names
     for row, i in enumerate(columns):
         for column, j in enumerate(columns[: row + 1]):
             axes = figure.add_subplot(grid[row, column])
             chosen = [j] if i == j else [j, i]
-            for index, ensemble in ensembles.items():
+            for index, ensemble in compress(ensembles.items(), drawn[:, chosen].all(axis=1)):
                 _draw_density(axes, ensemble, chosen, limits[chosen], line_style(index))
             axes.axvline(truth[j], color="0.5", linestyle=":", linewidth=0.8)
             axes.set_xlim(limits[j])

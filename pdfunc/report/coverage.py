@@ -23,12 +23,13 @@ def coverage_section(runs: Sequence[StoredRun]) -> Iterator[Plot | TextTable]:
     run = runs[0]
     if not run.has_table("coverage"):
         return
-    found = split_panels(run.table("coverage"), *_ROLES)
+    table = run.table("coverage")
+    found = split_panels(table, *_ROLES)
     views = (
         (
             "coverage",
             draw_coverage,
-            "The share of trials whose band holds the truth, with its error.",
+            "The share of trials whose mean ± std holds the truth, with its error.",
         ),
         ("widths", _draw_widths, f"The mean width of each band, relative to {run.labels[0]}."),
         ("pulls", _draw_pulls, "Pulls, (mean - truth) / std: mean and spread. Ideal: 0 ± 1."),
@@ -36,6 +37,11 @@ def coverage_section(runs: Sequence[StoredRun]) -> Iterator[Plot | TextTable]:
     for name, draw, caption in views:
         for page, chosen in pages(name, found):
             yield Plot(page, caption, partial(draw, chosen, run.labels))
+    if "interval_coverage" in table and not table["interval_coverage"].equals(table["coverage"]):
+        table = table.assign(coverage=table["interval_coverage"], error=table["interval_error"])
+        caption = "The share of trials whose central 68% interval holds the truth, with its error."
+        for page, chosen in pages("coverage-intervals", split_panels(table, *_ROLES)):
+            yield Plot(page, caption, partial(draw_coverage, chosen, run.labels))
     yield Plot(
         "coverage-levels",
         "Coverage of the observables when each band is widened to a nominal level.",
@@ -47,6 +53,7 @@ def coverage_section(runs: Sequence[StoredRun]) -> Iterator[Plot | TextTable]:
             row["method"],
             row["quantity"],
             with_error(row["coverage"], row["error"], 100),
+            with_error(row.get("interval_coverage"), row.get("interval_error"), 100),
             row["verdict"],
             with_error(row["calibrated_coverage"], row["calibrated_error"], 100),
         ]
@@ -54,7 +61,7 @@ def coverage_section(runs: Sequence[StoredRun]) -> Iterator[Plot | TextTable]:
     ]
     yield TextTable(
         "Each quantity",
-        ["method", "quantity", "coverage %", "bands are", "once calibrated, %"],
+        ["method", "quantity", "mean ± std, %", "interval, %", "bands are", "once calibrated, %"],
         rows,
     )
 
@@ -68,14 +75,18 @@ def _estimator_table(run: StoredRun) -> TextTable:
                 label,
                 with_error(result.get("normalised_bias"), result.get("normalised_bias_error")),
                 with_error(result.get("xi"), result.get("xi_error")),
-                with_error(calibration["factor"], calibration["factor_error"]),
+                with_error(
+                    calibration.get("measured_factor", calibration["factor"]),
+                    calibration["factor_error"],
+                ),
+                with_error(calibration["factor"], 0),
                 with_error(calibration["held_out_coverage"], calibration["held_out_error"], 100),
             ]
         )
-    header = ["method", "normalised bias", "xi", "calibration factor", "then covers, %"]
+    header = ["method", "normalised bias", "xi", "measured factor", "applied", "then covers, %"]
     note = (
         "Ideal: a bias of 1 and xi of 0.683. The factor is found on half of the trials, and its "
-        "coverage measured on the other half."
+        "coverage measured on the other half. One that is only noise is not applied."
     )
     return TextTable("Closure estimators", header, rows, note)
 

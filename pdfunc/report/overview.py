@@ -9,7 +9,8 @@ from typing import Any
 from pdfunc.run.encoding import from_cell
 from pdfunc.run.stored import StoredRun
 
-_MOST_ROWS = 40
+_MOST_ROWS, _MOST_FINDINGS = 40, 3
+_CLEARLY_LOW = 0.05
 _POOR_FIT = 1e-3
 
 
@@ -52,7 +53,13 @@ def _measured(key: str, factor: float = 1.0) -> Callable[[Result], str]:
 
 
 def _calibration(result: Result) -> str:
-    return _measured("factor")(result["calibration"])
+    factor = result["calibration"]["factor"]
+    return "1" if factor == 1 else _measured("factor")(result["calibration"])
+
+
+def _verdict(result: Result) -> str:
+    place = result.get("verdict_in")
+    return f"{result['verdict']} ({place})" if place else str(result["verdict"])
 
 
 # Summary key -> heading and wording. A column is shown if any method has the key.
@@ -62,9 +69,11 @@ _COLUMNS: dict[str, tuple[str, Callable[[Result], str]]] = {
     "ess": ("ESS", lambda result: f"{result['ess']:.0f}"),
     "log_evidence": ("ln Z", _measured("log_evidence")),
     "calibration_factor": ("scaled by", lambda result: f"{result['calibration_factor']:.3f}"),
-    "coverage": ("coverage %", _measured("coverage", 100)),
+    "verdict": ("bands are", _verdict),
+    "coverage": ("observables %", _measured("coverage", 100)),
+    "pdf_coverage": ("PDFs %", _measured("pdf_coverage", 100)),
+    "derived_coverage": ("derived %", _measured("derived_coverage", 100)),
     "expected_coverage": ("ideal %", lambda result: f"{100 * result['expected_coverage']:.1f}"),
-    "verdict": ("bands are", lambda result: str(result["verdict"])),
     "width_ratio": ("width", lambda result: f"{result['width_ratio']:.2f}"),
     "calibration": ("scale by", _calibration),
     "seconds": ("seconds", lambda result: f"{result['seconds']:.2f}"),
@@ -81,15 +90,20 @@ def _results_table(
         for names, result in results
     ]
     note = "Width is relative to the reference method's." if "width_ratio" in keys else ""
+    if "coverage" in keys:
+        note = f"Percentages say how often mean ± std holds the truth. {note}"
     return TextTable(title, first + [_COLUMNS[key][0] for key in keys], rows, note)
+
+
+def _parameter_cell(row: dict[str, str]) -> str:
+    if row.get("status") == "unreliable":
+        return f"{with_error(number(row['mean']), 0)} (error unreliable)"
+    return with_error(number(row["mean"]), number(row["std"]))
 
 
 def _parameter_table(run: StoredRun) -> TextTable:
     rows = read_rows(run, "parameters")
-    cells = {
-        (row["parameter"], row["method"]): with_error(number(row["mean"]), number(row["std"]))
-        for row in rows
-    }
+    cells = {(row["parameter"], row["method"]): _parameter_cell(row) for row in rows}
     cells |= {(row["parameter"], None): f"{float(row['truth']):g}" for row in rows if row["truth"]}  # type: ignore[misc]
     names, columns = (list(dict.fromkeys(part)) for part in zip(*cells, strict=True))
     body = [[name, *(cells.get((name, column), "") for column in columns)] for name in names]
@@ -98,13 +112,16 @@ def _parameter_table(run: StoredRun) -> TextTable:
     )
 
 
+def _difference(result: Result, key: str) -> str:
+    x = result.get(f"{key}_x")
+    place = result[f"{key}_in"] + ("" if x is None else f", x = {x:.3g}")
+    return f"{_measured(key)(result)} ({place})"
+
+
 def _comparison_table(compared: dict[str, Result]) -> TextTable:
     rows = [
         [label]
-        + [
-            f"{_measured(key)(result)} ({result[f'{key}_in']})" if key in result else ""
-            for key in ("shift", "width_ratio")
-        ]
+        + [_difference(result, key) if key in result else "" for key in ("shift", "width_ratio")]
         + [result["verdict"]]
         for label, result in compared.items()
     ]
@@ -116,7 +133,7 @@ def overview(run: StoredRun) -> Iterator[TextTable]:
     summary = run.summary
     title = f"{run.manifest['name']}: {run.kind}"
     if run.kind == "coverage":
-        title += f" of the observables over {run.manifest['trials']} trials"
+        title += f" over {run.manifest['trials']} trials"
     if "sweep" in summary:
         results = [
             ([*map(str, settings.values()), label], result)
@@ -135,6 +152,8 @@ def overview(run: StoredRun) -> Iterator[TextTable]:
 def remarks(run: StoredRun) -> Iterator[str]:
     """What the user should know beyond the tables."""
     summary = run.summary
+    parts = [each.summary for each in run.combinations] or [summary]
+    yield from dict.fromkeys(note for each in parts for note in _notes(each))
     if len(minima := [chi2 for chi2 in summary.get("minima", ()) if chi2 is not None]) > 1:
         listed = ", ".join(f"{chi2:.2f}" for chi2 in minima)
         yield f"Distinct minima, at chi2 = {listed}: see tables/minima.csv."
@@ -150,11 +169,50 @@ def remarks(run: StoredRun) -> Iterator[str]:
     for label, result in summary["methods"].items():
         if result["failed"]:
             yield f"{label}: {result['failed']} members failed and are not in the band."
-        if (worst := result.get("worst_point")) and result["verdict"] != "too narrow":
-            yield (
-                f"{label} covers only {worst['coverage']:.0%} at {worst['quantity']}, "
-                f"x = {worst['x']:.3g}, which its average hides."
-            )
+        if "coverage" in result:
+            yield from _on_coverage(label, result, summary["trials"])
         if result.get("flagged") and not result["problems"]:
             yield f"{label}: {result['flagged']} trials were flagged; they stay in the estimate."
         yield from (f"{label} is unreliable: {problem}." for problem in result["problems"])
+
+
+def _notes(summary: dict[str, Any]) -> Iterator[str]:
+    yield from summary.get("notes", ())
+    for label, result in summary["methods"].items():
+        yield from (f"{label}: {note}" for note in result.get("notes", ()))
+        if names := result.get("unreliable_parameters"):
+            yield f"{label}: {unreliable_errors(names)}"
+
+
+def unreliable_errors(parameters: list[str]) -> str:
+    return (
+        f"the errors of {', '.join(parameters)} are unreliable: "
+        "these parameters are degenerate, or chi2 is far from quadratic in them."
+    )
+
+
+def _on_coverage(label: str, result: Result, trials: int) -> Iterator[str]:
+    for verdict in ("too narrow", "too wide"):
+        findings: dict[str, Result] = {}
+        for each in result.get("findings", ()):
+            if each["verdict"] == verdict:
+                findings.setdefault(each["quantity"], each)
+        for each in list(findings.values())[:_MOST_FINDINGS]:
+            yield (
+                f"{label} is {verdict} for {each['in']}: its {each['band']} holds the truth in "
+                f"{each['coverage']:.0%} of the trials."
+            )
+    if result.get("findings") and result["interval_verdict"] == "consistent":
+        yield f"{label}: its central intervals are consistent; quote those, and not mean ± std."
+    if result.get("calibrated_verdict") == "too narrow":
+        yield f"{label}: calibration does not mend this; some bands stay too narrow."
+    own = [result.get(f"{role}_verdict") for role in ("observable", "pdf", "derived")]
+    if result["verdict"] == "inconclusive" and "inconclusive" in own:
+        enough = max(2 * result["trials_needed"], 2 * trials, 200)
+        yield f"{label}: {trials} trials cannot tell; resume the run with --trials {enough}."
+    average_is_low = result["coverage"] < result["expected_coverage"] - _CLEARLY_LOW
+    if (worst := result.get("worst_point")) and not average_is_low:
+        yield (
+            f"{label} covers only {worst['coverage']:.0%} at {worst['quantity']}, "
+            f"x = {worst['x']:.3g}, which its average hides."
+        )

@@ -12,32 +12,48 @@ from pydantic import BaseModel, ValidationError
 from pdfunc.config.schema import Config
 from pdfunc.errors import InputError, under
 from pdfunc.methods.base import Method
+from pdfunc.model.experiment import Experiment
 from pdfunc.model.problem import Problem
+from pdfunc.model.truth import Goodness, Truth
+from pdfunc.seeds import Streams
 
-_EFFORT = {"replicas", "draws", "live_points", "device"}  # these change only Monte Carlo noise
+_CURE = "run coverage on this config"
 
 
 class _Entry(BaseModel):
     factor: float | None
     """None if the method was unreliable, or its bands empty."""
     options: dict[str, Any]
+    revision: int = 1
 
 
 class _Calibration(BaseModel):
     setting: dict[str, str]
     methods: dict[str, _Entry]
+    misfit: str | None = None
+    """How badly the form described the measured data, if that voids the factors."""
+    planted_faults: bool | None = None
+    """None in the files of version 0.1.0, whose factors may be mere noise."""
 
 
-def record(config: Config, problem: Problem, results: Mapping[str, Any]) -> dict[str, Any]:
+def record(
+    config: Config, problem: Problem, truth: Truth, results: Mapping[str, Any]
+) -> dict[str, Any]:
     """The content of calibration.json, from the summary's `methods`."""
     methods = {}
     for label, result in results.items():
         factor = result["calibration"]["factor"]
         is_usable = result["status"] == "ok" and 0 < factor < np.inf
+        method = config.methods[label]
         methods[label] = _Entry(
-            factor=factor if is_usable else None, options=_options(config.methods[label])
+            factor=factor if is_usable else None, options=_options(method), revision=method.revision
         )
-    return _Calibration(setting=_setting(config, problem), methods=methods).model_dump()
+    return _Calibration(
+        setting=_setting(config, problem),
+        methods=methods,
+        misfit=str(truth.goodness) if truth.is_doubtful else None,
+        planted_faults=config.closure.plants_faults,
+    ).model_dump()
 
 
 def factors(config: Config, problem: Problem) -> dict[str, float]:
@@ -48,24 +64,43 @@ def factors(config: Config, problem: Problem) -> dict[str, float]:
         stored = _read(config.calibration)
         for part, digest in _setting(config, problem).items():
             if stored.setting.get(part) != digest:
-                raise InputError(f"was measured for another {part}; run coverage on this config")
+                raise InputError(f"was measured for another {part}; {_CURE}")
+        entries = {label: each for label, each in stored.methods.items() if label in config.methods}
+        if not entries:
+            raise InputError(f"has factors only for the labels {', '.join(stored.methods)}")
+        for label, entry in entries.items():
+            _require_same_method(label, entry, config.methods[label])
+        if stored.planted_faults is None:
+            raise InputError(f"is from a version that did not tell a factor from noise; {_CURE}")
+        if misfit := stored.misfit or (not stored.planted_faults and _misfit(config, problem)):
+            raise InputError(
+                f"is refused: the form has {misfit} on the measured data, and a factor holds "
+                "only if the form and the errors are right; mend those first"
+            )
         found = {}
-        for label, entry in stored.methods.items():
-            if label not in config.methods:
-                continue
-            options = _options(config.methods[label])
-            if changed := [
-                key for key in options if entry.options.get(key, options[key]) != options[key]
-            ]:
-                raise InputError(
-                    f"measured {label} with another {changed[0]}; run coverage on this config"
-                )
+        for label, entry in entries.items():
             if entry.factor is None:
                 raise InputError(f"has no factor for {label}, which was unreliable in that run")
             found[label] = entry.factor
-        if not found:
-            raise InputError(f"has factors only for the labels {', '.join(stored.methods)}")
     return found
+
+
+def _require_same_method(label: str, entry: _Entry, method: Method) -> None:
+    options = _options(method)
+    changed = [key for key in options if entry.options.get(key, options[key]) != options[key]]
+    is_revised = entry.revision != method.revision or options.keys() - entry.options.keys()
+    if is_revised and "method" not in changed:
+        raise InputError(f"measured {label} by a rule that has since changed; {_CURE}")
+    if changed:
+        raise InputError(f"measured {label} with another {changed[0]}; {_CURE}")
+
+
+def _misfit(config: Config, problem: Problem) -> str | None:
+    """The data of this fit need not be those that the coverage run saw."""
+    if config.data.simulation or config.closure.replaces_data:
+        return None
+    goodness = Goodness.of(Experiment.prepare(problem, Streams(config.seed)))
+    return str(goodness) if goodness.is_gross else None
 
 
 def _read(path: Path) -> _Calibration:
@@ -76,7 +111,7 @@ def _read(path: Path) -> _Calibration:
 
 
 def _options(method: Method) -> dict[str, Any]:
-    return method.model_dump(mode="json", exclude=_EFFORT)
+    return method.model_dump(mode="json", exclude=set(method.effort))
 
 
 def _setting(config: Config, problem: Problem) -> dict[str, str]:

@@ -11,7 +11,8 @@ from pdfunc.model.problem import Problem
 from pdfunc.studies.outputs import Outcome
 
 _MEMBERS_FOR_KURTOSIS = 2000
-_NOISE = 3.5  # standard errors, for the largest of several differences
+_NOISE = 4  # standard errors, for the largest of many differences
+_ROUNDING = 1e-10  # a relative width below this is that of a quantity that the form fixes
 _SMALL_SHIFT, _SMALL_WIDTH = 0.2, 0.1
 
 
@@ -23,6 +24,10 @@ class _Estimate:
     std: Array
     mean_error: Array
     relative_std_error: Array
+
+    @property
+    def is_fixed(self) -> Array:
+        return np.asarray(self.std <= _ROUNDING * np.abs(self.mean))
 
     @classmethod
     def of(cls, problem: Problem, outcome: Outcome) -> "_Estimate":
@@ -65,25 +70,34 @@ def compare(
                 "width_ratio_error": ratio_error,
             }
             tables.append({"method": label, "reference": reference} | labels | differences)
-            largest[label] = {"reference": reference} | _largest(labels, differences)
+            unreliable = {
+                p for k in (label, reference) for p in outcomes[k][0].unreliable_parameters
+            }
+            is_unreliable = np.array([name in unreliable for name in labels["quantity"]])
+            is_unreliable &= np.array(labels["role"]) == "parameter"
+            tables[-1]["status"] = np.where(is_unreliable, "unreliable", "ok")
+            counts = ~is_unreliable & ~(other.is_fixed & base.is_fixed)
+            largest[label] = {"reference": reference} | _largest(labels, differences, counts)
     return stack_tables(tables), largest
 
 
-def _largest(labels: Table, differences: dict[str, Array]) -> dict[str, Any]:
-    """Among the parameters or, for a method without any, among the predictions."""
-    roles, is_known = np.array(labels["role"]), np.isfinite(sum(differences.values()))
-    rows = np.flatnonzero(is_known & (roles == "parameter"))
-    rows = rows if len(rows) else np.flatnonzero(is_known & (roles == "observable"))
+def _largest(labels: Table, differences: dict[str, Array], counts: Array) -> dict[str, Any]:
+    """Among observables, PDFs, derived quantities and parameters."""
+    rows = np.flatnonzero(counts & np.isfinite(sum(differences.values())))
     if not len(rows):
         return {"verdict": "no band"}
     found: dict[str, Any] = {}
     is_noise = is_small = True
-    for name, ideal, small in (("shift", 0, _SMALL_SHIFT), ("width_ratio", 1, _SMALL_WIDTH)):
+    for name, small in (("shift", _SMALL_SHIFT), ("width_ratio", _SMALL_WIDTH)):
         values, errors = differences[name][rows], differences[f"{name}_error"][rows]
-        worst = np.abs(values - ideal).argmax()
+        sizes, noise = np.abs(values), errors
+        if name == "width_ratio":  # half as wide is as far off as twice as wide
+            sizes, noise = np.abs(np.log(values)), np.nan_to_num(errors / values)
+        within_noise = sizes <= _NOISE * noise + 1e-6
+        worst = sizes.argmax()
         found |= {name: values[worst], f"{name}_error": errors[worst]}
-        found[f"{name}_in"] = labels["quantity"][rows[worst]]
-        within_noise = np.abs(values - ideal) <= _NOISE * errors + 1e-6
+        for key, column in (("in", "quantity"), ("x", "x"), ("Q2", "Q2")):
+            found[f"{name}_{key}"] = labels[column][rows[worst]]
         is_noise &= bool(within_noise.all())
-        is_small &= bool((within_noise | (np.abs(values - ideal) < small)).all())
+        is_small &= bool((within_noise | (sizes < small)).all())
     return found | {"verdict": "within noise" if is_noise else "slight" if is_small else "real"}

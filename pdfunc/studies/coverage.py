@@ -1,7 +1,9 @@
 """Every method on many pseudo-experiments: how often does each band hold the truth?"""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -15,8 +17,14 @@ from pdfunc.run.store import Store
 from pdfunc.run.tasks import Result, Task
 from pdfunc.studies import calibration
 from pdfunc.studies.base import Study
-from pdfunc.studies.estimators import HELD_OUT, Outcomes, expected_coverage, mean_and_error
+from pdfunc.studies.estimators import (
+    Outcomes,
+    expected_coverage,
+    expected_interval_coverage,
+    mean_and_error,
+)
 from pdfunc.studies.outputs import Outcome, status, write_experiment
+from pdfunc.studies.scorecard import Scorecard
 from pdfunc.studies.trials import Trials
 
 _TASK_SECONDS = 0.3
@@ -58,25 +66,51 @@ class Coverage(Study):
             ensemble = unpack_ensemble(store.arrays(names[0], f"first {number}."))
             first[label] = ensemble, Band(mean[0, :rows], std[0, :rows])
             truth = np.r_[self.truth.values, [true_parameters[p] for p in ensemble.parameter_names]]
-            store.write_arrays(
-                f"trials/{file_name(label)}", {"mean": mean, "std": std, "truth": truth}
-            )
-            outcomes = Outcomes(mean, std, truth, method.members_counted())
-            methods[label] = self._summarise(method, outcomes[:points], results, reference_widths)
+            bands = {key: results[key] for key in ("mean", "std", "lower", "upper")}
+            store.write_arrays(f"trials/{file_name(label)}", bands | {"truth": truth})
+            in_interval = (bands["lower"] <= truth) & (truth <= bands["upper"])
+            inside = None if ensemble.kind == "eigenvectors" else in_interval
+            outcomes = Outcomes(mean, std, truth, method.members_counted(), inside)
             parameters = {"quantity": ensemble.parameter_names, "role": "parameter"}
+            scorecard = Scorecard(outcomes, stack_tables([labels, parameters]))
+            is_unreliable = results["unreliable"].mean(axis=0) > _FLAGGED_SHARE
+            unreliable = list(compress(ensemble.parameter_names, is_unreliable))
+            methods[label] = (
+                self._summarise(method, outcomes[:points], results, reference_widths)
+                | scorecard.summary()
+                | {"unreliable_parameters": unreliable, "notes": ensemble.summary.get("notes", [])}
+            )
+            if self.truth.is_doubtful and methods[label]["verdict"] == "consistent":
+                methods[label]["verdict"] = "inconclusive"
             factor = methods[label]["calibration"]["factor"]
+            methods[label]["calibrated_verdict"] = scorecard.calibrated_verdict(factor)
             for name, table in (
                 ("coverage", labels | outcomes[:rows].pointwise()),
                 ("coverage_levels", outcomes[:points].by_level()),
-                ("verdicts", _verdicts(outcomes, stack_tables([labels, parameters]), factor)),
+                ("verdicts", scorecard.table(factor, unreliable)),
             ):
                 tables[name].append({"method": label} | table)
         write_experiment(store, self.trials.experiment(0), self.truth, first)
         for name, parts in tables.items():
             store.write_table(name, *parts)
-        store.write_json("calibration.json", calibration.record(self.config, self.problem, methods))
-        reference_label = self.config.reference_label
-        return {"trials": self.facts["trials"], "reference": reference_label, "methods": methods}
+        record = calibration.record(self.config, self.problem, self.truth, methods)
+        store.write_json("calibration.json", record)
+        goodness = self.truth.goodness
+        return {
+            "trials": self.facts["trials"],
+            "reference": self.config.reference_label,
+            "measured_fit": goodness and goodness._asdict() | {"p_value": goodness.p_value},
+            "notes": [*self.problem.data.notes, *self._notes_on_truth()],
+            "methods": methods,
+        }
+
+    def _notes_on_truth(self) -> Iterator[str]:
+        if self.truth.goodness is not None and self.truth.goodness.is_poor:
+            yield (
+                f"The form has {self.truth.goodness} on the measured data. The trials take the "
+                "form and the errors as right, so they cannot vouch for a fit to these data"
+                + (", and calibration is refused." if self.truth.is_doubtful else ".")
+            )
 
     def tidy(self, store: Store) -> None:
         """The tasks stay, so that the run can be extended."""
@@ -92,7 +126,6 @@ class Coverage(Study):
             problems.append(
                 f"{flagged} of {len(reasons)} trials were flagged, such as: {commonest}"
             )
-        coverage, error = observed.coverage()
         with np.errstate(all="ignore"):
             ratio, ratio_error = mean_and_error((observed.std / reference_widths).mean(axis=1))
         worst = None
@@ -108,10 +141,8 @@ class Coverage(Study):
             "seconds": results["seconds"].sum(),
             "failed": results["failed"].sum(),
             "flagged": flagged,
-            "coverage": coverage,
-            "coverage_error": error,
             "expected_coverage": expected_coverage(observed.members),
-            "verdict": observed.verdict(),
+            "expected_interval_coverage": expected_interval_coverage(observed.members),
             "worst_point": worst,
             "width_ratio": ratio,
             "width_ratio_error": ratio_error,
@@ -130,22 +161,3 @@ def _gather(store: Store, names: list[str], prefix: str) -> Result:
         for key, array in result.items():
             pieces[key].append(array)
     return {key: np.concatenate(each) for key, each in pieces.items()} | {"covariance": covariance}
-
-
-def _verdicts(outcomes: Outcomes, labels: Table, factor: float) -> Table:
-    """A row for each observable, PDF, derived quantity and parameter whose truth is known."""
-    groups = defaultdict(list)
-    for row, key in enumerate(zip(labels["quantity"], labels["role"], strict=True)):
-        if np.isfinite(outcomes.truth[row]):
-            groups[key].append(row)
-    rows = []
-    for (quantity, role), columns in groups.items():
-        chosen = outcomes[columns]
-        coverage, error = chosen.coverage()
-        calibrated, calibrated_error = chosen.coverage(factor, HELD_OUT)
-        rows.append(
-            {"quantity": quantity, "role": role, "coverage": coverage, "error": error}
-            | {"verdict": chosen.verdict()}
-            | {"calibrated_coverage": calibrated, "calibrated_error": calibrated_error}
-        )
-    return stack_tables(rows)

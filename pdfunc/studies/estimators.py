@@ -6,7 +6,7 @@ Points within a trial are correlated, so every error here comes from the spread 
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ import numpy as np
 from pdfunc.arrays import Array, Table
 from pdfunc.ensemble import ONE_SIGMA, Ensemble
 from pdfunc.model.problem import Problem
+from pdfunc.studies.verdicts import FALSE_ALARMS, Hits, judge, significance
 
 HELD_OUT = slice(1, None, 2)
 """The trials that verify a calibration; the others find it."""
@@ -21,8 +22,8 @@ _LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, ONE_SIGMA, 0.8, 0.9, 0.95, 0.99)
 _MOST_POINTS, _MOST_MEMBERS = 200, 200  # enough for the leading components, and cheap
 _EXPLAINED = 0.95
 _BOOTSTRAPS = 200
-_FALSE_ALARMS = 0.01
-_SIGNIFICANT = 2.5  # standard errors: a correct method is misjudged once in 80 runs
+_LOW_BY_CHANCE = 0.01
+_SIGNIFICANT = 2.5  # standard errors: a correct method is given a factor once in 80 runs
 
 
 def expected_coverage(members: int | None, width: Any = 1.0) -> Any:
@@ -32,6 +33,24 @@ def expected_coverage(members: int | None, width: Any = 1.0) -> Any:
     if members is None:
         return 2 * ndtr(width) - 1
     return 2 * stdtr(members - 1, width / np.sqrt(1 + 1 / members)) - 1
+
+
+@cache
+def expected_interval_coverage(members: int | None) -> float:
+    """Of the central interval of so many normal members: 1 - 2 E[Phi(its lower end)].
+
+    That end lies between the members of rank k and k + 1. Phi of the latter is Beta(k + 1, R - k),
+    and the ratio of the two is a uniform number to the power 1 / k.
+    """
+    from scipy.special import betaincinv, ndtr, ndtri
+
+    if members is None:
+        return ONE_SIGMA
+    rank, part = divmod(max((1 - ONE_SIGMA) / 2 * (members + 1), 1), 1)
+    uniform = (np.arange(400) + 0.5) / 400
+    above = betaincinv(rank + 1, members - rank, uniform)
+    below = np.outer(uniform ** (1 / rank), above)
+    return float(1 - 2 * ndtr((1 - part) * ndtri(below) + part * ndtri(above)).mean())
 
 
 def spread_points(count: int) -> Array:
@@ -66,11 +85,21 @@ class Outcomes:
     std: Array
     truth: Array
     members: int | None = None
+    in_interval: Array | None = None
+    """Whether each central interval holds the truth; None if they are mean ± std."""
 
     def __getitem__(self, columns: Any) -> "Outcomes":
-        return Outcomes(
-            self.mean[:, columns], self.std[:, columns], self.truth[columns], self.members
-        )
+        inside = None if self.in_interval is None else self.in_interval[:, columns]
+        mean, std = self.mean[:, columns], self.std[:, columns]
+        return Outcomes(mean, std, self.truth[columns], self.members, inside)
+
+    def band_hits(self) -> Hits:
+        return Hits(np.abs(self.pulls) <= 1, expected_coverage(self.members))
+
+    def interval_hits(self) -> Hits:
+        if self.in_interval is None:
+            return self.band_hits()
+        return Hits(self.in_interval, expected_interval_coverage(self.members))
 
     @cached_property
     def pulls(self) -> Array:
@@ -87,6 +116,7 @@ class Outcomes:
     def pointwise(self) -> Table:
         coverage, error = mean_and_error(np.abs(self.pulls) <= 1)
         pull, pull_error = mean_and_error(self.pulls)
+        in_interval, interval_error = mean_and_error(self.interval_hits().inside)
         known = np.where(np.isfinite(self.truth), 1, np.nan)
         return {
             "coverage": coverage * known,
@@ -96,6 +126,8 @@ class Outcomes:
             "pull_mean": pull,
             "pull_std": pull_error * np.sqrt(np.isfinite(self.pulls).sum(axis=0)),
             "truth": self.truth,
+            "interval_coverage": in_interval * known,
+            "interval_error": interval_error * known,
         }
 
     def by_level(self) -> Table:
@@ -107,18 +139,9 @@ class Outcomes:
         expected = expected_coverage(self.members, widths)
         return {"nominal": _LEVELS, "expected": expected, "coverage": coverage, "error": error}
 
-    def verdict(self) -> str:
-        """The coverage against a perfect method's with as many members, within the trials' error.
-
-        A few trials can all hit or all miss, so the error is never taken as less than that of
-        ten independent points a trial.
-        """
-        expected = expected_coverage(self.members)
-        coverage, error = self.coverage()
-        least = np.sqrt(expected * (1 - expected) / min(10, len(self.truth)) / len(self.mean))
-        if len(self.mean) < 2 or abs(coverage - expected) <= _SIGNIFICANT * max(error, least):
-            return "consistent"
-        return "too wide" if coverage > expected else "too narrow"
+    def verdict(self, false_alarms: float = FALSE_ALARMS) -> str:
+        """On mean ± std, with the columns taken as the points of one curve."""
+        return judge([self.band_hits()], false_alarms).verdicts[0]
 
     def worst_point(self) -> tuple[int, float] | None:
         """The quantity that is covered least, and how often, if that is too seldom for chance."""
@@ -126,20 +149,26 @@ class Outcomes:
 
         hits, trials = (np.abs(self.pulls) <= 1).sum(axis=0), len(self.mean)
         chance = len(hits) * bdtr(hits.min(), trials, expected_coverage(self.members))
-        return (int(hits.argmin()), hits.min() / trials) if chance < _FALSE_ALARMS else None
+        return (int(hits.argmin()), hits.min() / trials) if chance < _LOW_BY_CHANCE else None
 
     def calibration(self) -> dict[str, float]:
-        """The factor that gives 68.3% on the even trials, and its coverage on the odd ones."""
+        """The factor that gives 68.3% on the even trials, and its coverage on the odd ones.
+
+        It is 1 unless the trials show, beyond their noise, that the bands are off that way.
+        """
         fitted = np.abs(self.pulls[::2])
         with np.errstate(invalid="ignore"):
-            factor = float(np.quantile(fitted, ONE_SIGMA, method="inverted_cdf"))
+            measured = float(np.quantile(fitted, ONE_SIGMA, method="inverted_cdf"))
         thinned = fitted[:, spread_points(fitted.shape[1])]
         factor_error = _bootstrap(
             lambda rows: np.quantile(thinned[rows], ONE_SIGMA, method="inverted_cdf"), len(fitted)
         )
+        (excess,) = significance(self.band_hits().inside.mean(axis=1, keepdims=True), ONE_SIGMA)
+        factor = measured if excess * np.sign(1 - measured) > _SIGNIFICANT else 1.0
         coverage, error = self.coverage(factor, HELD_OUT)
         return {
             "factor": factor,
+            "measured_factor": measured,
             "factor_error": float(factor_error),
             "held_out_coverage": coverage,
             "held_out_error": error,

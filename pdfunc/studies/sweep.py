@@ -120,6 +120,7 @@ def plan_study(
         with each.locating_errors():
             memory.check_before_building(config)
             study = make(config)
+            config.closure.require_effect(config, study.problem)
             memory.check_study(config, study.problem, study.facts.get("trials", 0))
         return study
 

@@ -41,11 +41,19 @@ class Trials:
                 start = time.perf_counter()
                 ensemble, band = Application.of(method, experiment).run()
                 parameters = ensemble.parameter_band()
+                interval = self.problem.model.interval(ensemble), ensemble.parameter_interval()
+                lower, _, upper = np.hstack(interval)
                 covariances[number] += member_covariance(self.problem, ensemble)
                 records[number].append(
                     {
                         "mean": np.r_[band.mean, parameters.mean],
                         "std": np.r_[band.std, parameters.std],
+                        "lower": lower,
+                        "upper": upper,
+                        "unreliable": np.array(
+                            [p in ensemble.unreliable_parameters for p in ensemble.parameter_names],
+                            bool,
+                        ),
                         "problems": pack_json(ensemble.problems),
                         "failed": np.array(ensemble.failed),
                         "seconds": np.array(time.perf_counter() - start),

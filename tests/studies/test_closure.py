@@ -99,12 +99,15 @@ def test_verdicts_over_fifty_seeds(members, scale, verdict):
 
 
 def test_fit_applies_the_factors_of_a_coverage_run(fit, coverage):
-    measured = coverage(BOTH, 40)
-    config = BOTH | {"calibration": str(measured.path), "seed": 5}
+    wide = {"hessian": {"tolerance": 2}, "replicas": {"replicas": 50, "partition_fraction": 0.4}}
+    plain = {"methods": wide, "seed": 5}
+    measured = coverage({"methods": wide}, 40)
+    config = plain | {"calibration": str(measured.path)}
     more = {"methods.replicas.replicas": 200}
-    plain, calibrated = fit(BOTH | {"seed": 5}, overrides=more), fit(config, overrides=more)
+    plain, calibrated = fit(plain, overrides=more), fit(config, overrides=more)
     for label, result in measured.summary["methods"].items():
         factor = result["calibration"]["factor"]
+        assert factor < 0.8
         for name in ("bands", "parameters"):
             before, after = (
                 r.table(name).query(f"method == {label!r}") for r in (plain, calibrated)

@@ -75,7 +75,7 @@ def test_errors_taken_from_the_fluctuated_data_spoil_the_coverage(coverage):
 
 
 def test_a_normal_prior_is_measured_again_in_each_trial(coverage):
-    changes = {"model.parameters.a1.prior": {"normal": [0.9, 0.01]}}
+    changes = {"model.parameters.a1.prior": {"normal": [0.9, 0.01]}, "closure.priors": "redrawn"}
     run = coverage(HESSIAN, 400, overrides=changes)
     a1 = run.table("verdicts").set_index("quantity").loc["a1"]
     assert abs(a1["coverage"] - 0.683) < 3 * a1["error"]

@@ -1,0 +1,64 @@
+"""Notes and unreliable parameters reach every place where a user looks."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import pdfunc
+from pdfunc.methods.hessian import Hessian
+from pdfunc.report.bands import band_section
+from pdfunc.report.corner import corner_section
+from pdfunc.report.overview import remarks
+from tests.support import CASES
+
+CONFIG = {"methods": {"hessian": {}, "replicas": {"replicas": 50}}}
+
+
+@pytest.fixture
+def marked(monkeypatch):
+    def merge(self, experiment, parts):
+        marks = {"unreliable_parameters": ["b1"], "notes": ["a plain sentence."]}
+        return replace(parts[0], summary=parts[0].summary | marks)
+
+    monkeypatch.setattr(Hessian, "merge", merge)
+
+
+def test_in_a_fit(marked, cli, fit):
+    run = fit(CONFIG)
+    table = run.table("parameters").query("status == 'unreliable'")
+    assert table[["method", "parameter"]].to_numpy().tolist() == [["hessian", "b1"]]
+    assert run.table("comparison").query("status == 'unreliable'")["quantity"].tolist() == ["b1"]
+    printed = cli("resume", run.path)
+    assert printed.exit_code == 0
+    for words in (
+        "(error unreliable)",
+        "errors of b1 are unreliable",
+        "hessian: a plain sentence.",
+    ):
+        assert words in printed.stdout
+    (corner,) = corner_section([run])
+    assert "hessian is left out for b1" in corner.caption
+    diagonal = [axes for axes in corner.draw().axes if not len(axes.get_yticks())]
+    assert [len(axes.lines) for axes in diagonal] == [3, 2, 3, 3]
+    exported = cli("export", run.path, "--method", "hessian", "--format", "csv", "--to", "a.csv")
+    assert "errors of b1 are unreliable" in exported.stderr
+
+
+def test_in_a_coverage_run(marked, coverage):
+    run = coverage(CONFIG, 5)
+    table = run.table("verdicts").query("verdict == 'unreliable'")
+    assert table[["method", "quantity"]].to_numpy().tolist() == [["hessian", "b1"]]
+    assert "hessian: a plain sentence." in remarks(run)
+    assert "errors of b1 are unreliable" in pdfunc.plot(run).read_text(encoding="utf-8")
+
+
+def test_figures_draw_the_interval_and_the_comparison_sees_the_curves(fit):
+    run = fit(CASES / "skewed_ratio.yaml")
+    figure = next(plot for plot in band_section([run]) if plot.name == "pdfs").draw()
+    drawn = [line.get_ydata() for line in figure.axes[-1].lines[3:6]]
+    rows = run.table("bands").query("method == 'replicas' and quantity == 'du'")
+    np.testing.assert_allclose(drawn, rows[["median", "lower", "upper"]].T)
+    comparison = run.summary["methods"]["replicas"]["comparison"]
+    assert (comparison["verdict"], comparison["width_ratio_in"]) == ("real", "du")
+    assert comparison["width_ratio"] > 3
