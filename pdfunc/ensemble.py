@@ -1,7 +1,7 @@
 """What every method returns: members, and the rule that combines them into a band."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
@@ -76,6 +76,24 @@ class Ensemble:
     def unreliable_parameters(self) -> list[str]:
         """Those whose own errors mean little, though the bands that they give are sound."""
         return list(self.summary.get("unreliable_parameters", ()))
+
+    def unreliable_rows(self, quantities: Sequence[str]) -> Array:
+        """Whether each row's band is wrong, given the name of each row's quantity.
+
+        Unless the rows were judged one by one, a problem of the method counts against all.
+        """
+        judged = self.summary.get("unreliable_rows")
+        if judged is None:
+            return np.full(len(quantities), bool(self.problems))
+        names, is_wrong = np.array(quantities), np.zeros(len(quantities), bool)
+        for name, rows in judged.items():
+            is_wrong[np.flatnonzero(names == name)[list(rows)]] = True
+        return is_wrong
+
+    def refuted(self, problems: tuple[str, ...]) -> "Ensemble":
+        """With further problems, which count against every row."""
+        summary = {key: value for key, value in self.summary.items() if key != "unreliable_rows"}
+        return replace(self, problems=self.problems + problems, summary=summary)
 
     def calibrated(self, values: Array) -> Array:
         """values[member, quantity], moved so that their own spread includes `widening`."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from pdfunc.arrays import Array, Table, stack_tables
 from pdfunc.model.problem import Problem
-from pdfunc.studies.outputs import Outcome
+from pdfunc.studies.outputs import Outcome, statuses
 
 _MEMBERS_FOR_KURTOSIS = 2000
 _NOISE = 4  # standard errors, for the largest of many differences
@@ -75,7 +75,7 @@ def compare(
             }
             is_unreliable = np.array([name in unreliable for name in labels["quantity"]])
             is_unreliable &= np.array(labels["role"]) == "parameter"
-            tables[-1]["status"] = np.where(is_unreliable, "unreliable", "ok")
+            tables[-1]["status"] = statuses(is_unreliable)
             counts = ~is_unreliable & ~(other.is_fixed & base.is_fixed)
             largest[label] = {"reference": reference} | _largest(labels, differences, counts)
     return stack_tables(tables), largest

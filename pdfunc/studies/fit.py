@@ -56,6 +56,8 @@ class Fit(Study):
         for number, label in enumerate(self.applications):
             outcomes[label], seconds[label] = self._outcome(store, number, label)
         tables = tension_tables(self.config.scans, self.experiment, outcomes)
+        if missed := missed_minimum(tables):
+            outcomes = {k: (each.refuted(missed), band) for k, (each, band) in outcomes.items()}
         comparisons: dict[str, Any] = {}
         if len(outcomes) > 1:
             reference = self.config.reference_label
@@ -67,7 +69,7 @@ class Fit(Study):
             label: {
                 "method": self.config.methods[label].method,
                 "likelihood": self.config.methods[label].likelihood.kind,
-                **status(ensemble.problems + missed_minimum(tables)),
+                **status(ensemble.problems),
                 "seconds": seconds[label],
                 "failed": ensemble.failed,
                 "members": len(ensemble.parameters),

@@ -1,7 +1,7 @@
 """The tables and samples of one experiment: a fit's, or the first trial of a coverage run."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
@@ -29,16 +29,17 @@ def write_experiment(
     for label, (ensemble, band) in outcomes.items():
         store.write_ensemble(label, ensemble)
         spread = band._asdict() | problem.model.interval(ensemble)._asdict()
+        spread["truth"] = truth.values if truth else None
+        spread["status"] = statuses(ensemble.unreliable_rows(labels["quantity"]))
         own = {
-            "bands": labels | spread | {"truth": truth.values if truth else None},
+            "bands": labels | spread,
             "parameters": {
                 "parameter": ensemble.parameter_names,
                 **_spread(ensemble, ensemble.parameters),
                 "truth": [true_parameters.get(name) for name in ensemble.parameter_names],
-                "status": [
-                    "unreliable" if name in ensemble.unreliable_parameters else "ok"
-                    for name in ensemble.parameter_names
-                ],
+                "status": statuses(
+                    name in ensemble.unreliable_parameters for name in ensemble.parameter_names
+                ),
             },
         }
         for name, table in (own | ensemble.tables).items():
@@ -75,11 +76,12 @@ def _solved(model: Model, ensemble: Ensemble) -> Table | None:
     return {
         "parameter": list(nodes),
         **_spread(ensemble, ensemble.parameters[:, : len(free)], program),
-        "status": [
-            "unreliable" if unreliable.intersection(node.parameters) else "ok"
-            for node in nodes.values()
-        ],
+        "status": statuses(unreliable.intersection(node.parameters) for node in nodes.values()),
     }
+
+
+def statuses(faults: Iterable[object]) -> list[str]:
+    return ["unreliable" if fault else "ok" for fault in faults]
 
 
 def status(problems: list[str] | tuple[str, ...]) -> dict[str, object]:

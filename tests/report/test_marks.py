@@ -10,6 +10,7 @@ from pdfunc.methods.hessian import Hessian
 from pdfunc.report.bands import band_section
 from pdfunc.report.corner import corner_section
 from pdfunc.report.overview import remarks
+from pdfunc.studies.application import Application
 from tests.support import CASES
 
 CONFIG = {"methods": {"hessian": {}, "replicas": {"replicas": 50}}}
@@ -43,6 +44,33 @@ def test_in_a_fit(marked, cli, fit):
     assert [len(axes.lines) for axes in diagonal] == [3, 2, 3, 3]
     exported = cli("export", run.path, "--method", "hessian", "--format", "csv", "--to", "a.csv")
     assert "errors of b1 are unreliable" in exported.stderr
+
+
+@pytest.mark.parametrize(
+    ("rows", "problems", "expected"),
+    [
+        ({"q2": [0, 3], "sigma1": [1], "q1": []}, ("curved",), [1, 0, 3]),
+        ({}, ("curved",), []),
+        (None, (), []),
+        (None, ("curved",), "all"),
+    ],
+)
+def test_each_row_of_a_band_has_a_status(monkeypatch, fit, rows, problems, expected):
+    finish = Application.finish
+
+    def judged(self, parts):
+        ensemble, band = finish(self, parts)
+        summary = {} if rows is None else {"unreliable_rows": rows}
+        return replace(ensemble, summary=summary, problems=problems), band
+
+    monkeypatch.setattr(Application, "finish", judged)
+    bands = fit({"methods": {"hessian": {}}}).table("bands")
+    bands["row"], is_marked = bands.groupby("quantity").cumcount(), bands["status"] != "ok"
+    if expected == "all":
+        assert set(bands["status"]) == {"unreliable"}
+    else:
+        assert bands["row"][is_marked].tolist() == expected
+        assert bands["quantity"][is_marked].tolist() == ["sigma1", "q2", "q2"][: len(expected)]
 
 
 def test_in_a_coverage_run(marked, coverage):

@@ -144,7 +144,7 @@ def test_a_form_that_misses_the_measured_data_is_not_vouched_for(cli):
     assert "chi2 = 376.8 for 27 degrees of freedom" in output
     run = pdfunc.load(output.splitlines()[-1])
     assert run.summary["methods"]["hessian"]["verdict"] == "inconclusive"
-    refused = cli("fit", CASES / "misfit.yaml", "--set", f"calibration={run.path}")
+    refused = cli("fit", CASES / "misfit.yaml", "--set", f"calibration={run.path.absolute()}")
     assert refused.exit_code == 2
     assert "chi2 = 376.8" in refused.stderr
 
