@@ -25,7 +25,6 @@ _SAME_KINEMATICS = 0.02  # data tables round their bin centres
 _SAME_SETTING = 1e-3
 _ORDERS = ("LO", "NLO", "NNLO")
 _LINEAR = ("NULL", "ADD", "SMT")
-_LAYOUT = 2
 
 Table = Mapping[str, Array]
 Paths = Annotated[list[InputPath], Field(min_length=1), ONE_OR_MANY]
@@ -65,13 +64,7 @@ class TableReader:
             raise InputError(f"{path} is a folder; give the FK table's file")
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
-        request = {"path": str(path)}
-        found = self.store.get("fk", request, digest)
-        with np.load(found) as file:
-            if "card" in file or found in self.store.stored:  # a run keeps the table that it used
-                return dict(file)
-        del self.store.used[found.name]
-        with np.load(self.store.get("fk", request, [digest, _LAYOUT])) as file:
+        with np.load(self.store.get("fk", {"path": str(path)}, digest)) as file:
             return dict(file)
 
 

@@ -74,7 +74,8 @@ class ProblemConfig(Options):
         with under("data"):
             data = self.data.load(None, ["Q2", "y"])
         with under("theory"):
-            return theory.build(data, bands), data
+            built = theory.build(data, bands, self.data.sets or [])
+        return built, replace(data, notes=data.notes + built.notes)
 
     def _expressions(self, true_form: Form | None) -> tuple[Theory, Data]:
         if self.bands.Q2:

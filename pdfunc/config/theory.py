@@ -112,9 +112,7 @@ class TheoryConfig(Options):
             )
         return (*_LIGHT, *(name for name in ("xs", "xsv", "xc", "xcv") if name in filled))
 
-    def build(
-        self, data: Data, bands: tuple[str, ...], sets: Sequence[SetConfig] = ()
-    ) -> QcdTheory:
+    def build(self, data: Data, bands: tuple[str, ...], sets: Sequence[SetConfig]) -> QcdTheory:
         store = TableStore(self.stored, self._used)
         with under("positivity"):
             positivity = self.positivity.build() if self.positivity else None

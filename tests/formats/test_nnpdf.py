@@ -81,3 +81,17 @@ def test_a_wrong_name_is_refused(load, entry, message):
 def test_without_the_package_the_message_has_the_command(refusal, monkeypatch):
     remove_the_package(monkeypatch)
     assert 'pip install ".[qcd]"' in refusal({"data": {"sets": BCDMS}, "methods": ["hessian"]})
+
+
+@pytest.mark.parametrize("name", ["ATLAS_WCHARM_7TEV_WM-YL", "CMS_WCHARM_7TEV_WPWM-TOT"])
+def test_two_columns_of_one_named_type_are_independent(load, name):
+    data = load({"nnpdf": name, "variant": "legacy_10", "observable": "f"})
+    with np.load(nnpdf.cached_arrays(name, "legacy_10")) as arrays:
+        sizes, kinds = arrays["sizes"], arrays["types"]
+    named = [kind for kind in kinds if not kind.endswith("CORR")]
+    assert len(set(named)) < len(named)
+    is_diagonal = np.char.endswith(kinds, "UNCORR")
+    correlated = sizes[:, ~is_diagonal & (kinds != "SKIP")]
+    expected = correlated @ correlated.T + np.diag((sizes[:, is_diagonal] ** 2).sum(axis=1))
+    whiten = data.covariance(data.values).whiten
+    np.testing.assert_allclose(whiten(whiten(expected).T), np.eye(len(data)), atol=1e-8)

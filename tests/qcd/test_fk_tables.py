@@ -1,70 +1,11 @@
 """FK predictions against pineappl's own convolution."""
 
-from functools import cache
-
 import numpy as np
 import pytest
-from pineappl import boc, convolutions, grid, interpolation, pids, subgrid
-from pineappl.fk_table import FkTable
 
-from pdfunc.model.flavours import FLAVOURS, combination
 from pdfunc.numerics.program import Program
-from tests.qcd.support import SMALL_MODEL, problem_of, small_config, true_form
-from tests.support import write_table
-
-NNPDF_THEORY = {"order": "NNLO", "Q2_0": 1.65**2, "mc": 1.51, "mb": 4.92}
-WITH_CHARM = SMALL_MODEL | {
-    "pdfs": SMALL_MODEL["pdfs"] | {"xsbar": "xs * (1 + x)", "xc": "0.02 * x * (1 - x)^4"}
-}
-NAMES = {21: "xg", 1: "xd", 2: "xu", 3: "xs", -1: "xdbar", -2: "xubar", -3: "xsbar"}
-CHANNELS = [(2, -2), (-1, 2), (21, 21), (21, 3), (1, 21)]
-
-
-def convolved(path, form):
-    """The rotation to the evolution basis is pineappl's, not ours."""
-    table = FkTable.read(str(path))
-    table.rotate_pid_basis(pids.PidBasis.Pdg)
-    names = NAMES | {4: "xc", -4: "xcbar"}
-
-    @cache
-    def xfx(pid, x, scale):
-        return (
-            combination(form, FLAVOURS[names[pid]], np.array([x])).payload[0] if pid in names else 0
-        )
-
-    proton = convolutions.Conv(convolutions.ConvType(polarized=False, time_like=False), 2212)
-    return table.convolve([proton], [xfx])
-
-
-def write_grid(path, hadrons=(2212, 2212), alphas=0):
-    """Three bins of unequal width. With a power of alpha_s it is a grid, and no FK table."""
-    kind = convolutions.ConvType(polarized=False, time_like=False)
-    x, generator = np.geomspace(1e-3, 0.8, 6), np.random.default_rng(3)
-    table = grid.Grid(
-        pids.PidBasis.Pdg,
-        [boc.Channel([(list(pair), 1.0)]) for pair in CHANNELS],
-        [boc.Order(alphas, 0, 0, 0, 0)],
-        boc.BinsWithFillLimits.from_fill_limits([0.0, 0.5, 2.0, 4.0]),
-        [convolutions.Conv(kind, pid) for pid in hadrons],
-        [interpolation.Interp(1.0, 1e3), *[interpolation.Interp(1e-3, 1.0)] * 2],
-        [boc.Kinematics.Scale(0), boc.Kinematics.X(0), boc.Kinematics.X(1)],
-        boc.Scales(*[boc.ScaleFuncForm.Scale(0)] * 2, boc.ScaleFuncForm.NoScale(0)),
-    )
-    for index, channel in np.ndindex(3, len(CHANNELS)):
-        values = subgrid.ImportSubgridV1(
-            generator.random((1, 6, 6)) * np.outer(x, x), [[1.9], x, x]
-        )
-        table.set_subgrid(0, index, channel, values.into())
-    table.write_lz4(str(path))
-    return str(path)
-
-
-def hadronic_config(folder, table, points=3, **theory):
-    columns = {"x": np.linspace(0.1, 0.3, points), "value": 1, "error": 1, "observable": "Z"}
-    data = {"sets": [write_table(folder / "z.csv", **columns)]}
-    return small_config(
-        folder, data=data, theory={"order": "LO", "fk_tables": {"z": table}} | theory
-    )
+from tests.qcd.fk_support import NNPDF_THEORY, WITH_CHARM, convolved, hadronic_config, write_grid
+from tests.qcd.support import problem_of, small_config, true_form
 
 
 @pytest.mark.parametrize("hadrons", [(2212, 2212), (2212, -2212)])
@@ -88,6 +29,7 @@ def test_hadronic_table(tmp_path, hadrons):
     ("dataset", "order", "names"),
     [
         ("HERA_CC_318GEV_EM-SIGMARED", "NLO", ["HERA_CC_318GEV_EM_SIGMARED"]),
+        ("NMC_NC_NOTFIXED_P_EM-SIGMARED", "NNLO", ["NMC_NC_EM_P_SIGMARED"]),
         ("NMC_NC_NOTFIXED_EM-F2", "NNLO", ["NMC_NC_EM_D_F2", "NMC_NC_EM_P_F2"]),
     ],
 )
@@ -126,3 +68,10 @@ def test_real_tables_that_cannot_serve_are_refused(refusal, outside_files, tmp_p
     assert "row 1 has x = 0.1 in the data and 0.008 in the table" in message(
         "fk", NNPDF_THEORY | {"order": "NLO"}
     )
+
+
+def test_a_denominator_of_one_bin_serves_every_row(tmp_path):
+    table, total = (write_grid(tmp_path / f"{n}.pineappl.lz4", bins=n) for n in (3, 1))
+    problem = problem_of(hadronic_config(tmp_path, {"table": table, "divide_by": total}))
+    expected = convolved(table, true_form()) / convolved(total, true_form())
+    np.testing.assert_allclose(problem.model.program([[-0.1, 3, 0.2]])[0], expected, rtol=1e-10)

@@ -27,9 +27,9 @@ def lose_the_extra(monkeypatch, tmp_path):
 
 def test_leading_order_is_the_parton_model(tmp_path):
     """Two separate tables, of DIS and of evolution, must agree; the rows come in mixed order."""
-    names = ["F2d_over_F2p", "F2p", "sigma_cc_ep", "F2d", "sigma_cc_em"]
+    names = ["F2d_over_F2p", "F2p", "sigma_cc_ep", "F2d", "sigma_cc_em", "sigma_red_p"]
     x, y = np.array([2e-6, 0.03, 0.3, 0.8]), 0.4
-    columns = {"x": x.repeat(5), "observable": names * 4, "Q2": 30, "y": y, "value": 1, "error": 1}
+    columns = {"x": x.repeat(6), "observable": names * 4, "Q2": 30, "y": y, "value": 1, "error": 1}
     config = small_config(tmp_path, data={"sets": [write_table(tmp_path / "t.csv", **columns)]})
     theory, form = problem_of(config).model.theory, true_form()
 
@@ -41,8 +41,19 @@ def test_leading_order_is_the_parton_model(tmp_path):
     deuteron = (2.5 * total("xuplus", "xdplus") + others) / 9
     positron = total("xubar", "xcbar") + (1 - y) ** 2 * total("xd", "xs")
     electron = total("xu", "xc") + (1 - y) ** 2 * total("xdbar", "xsbar")
-    expected = np.column_stack([deuteron / proton, proton, positron, deuteron, electron])
+    expected = np.column_stack([deuteron / proton, proton, positron, deuteron, electron, proton])
     np.testing.assert_allclose(theory.predict(form).payload, expected.ravel(), rtol=2e-4)
+
+
+def test_reduced_cross_section_is_heras_without_the_z(tmp_path):
+    """At NLO, where FL takes more than 3% from F2. At this scale the Z is negligible."""
+    names = ["sigma_red_p", "sigma_nc_ep", "sigma_nc_em", "F2p"]
+    columns = {"x": 0.01, "observable": names, "Q2": 5, "y": 0.8, "value": 1, "error": 1}
+    data = {"sets": [write_table(tmp_path / "t.csv", **columns)]}
+    theory = problem_of(small_config(tmp_path, data=data, theory={"order": "NLO"})).model.theory
+    reduced, positron, electron, f2 = theory.predict(true_form()).payload
+    assert reduced == pytest.approx((positron + electron) / 2, rel=1e-4)
+    assert reduced < 0.97 * f2
 
 
 def test_closure_returns_the_truth_and_evolves_derived_quantities(fit, tmp_path):
