@@ -16,6 +16,7 @@ from pdfunc.run.stored import StoredRun
 
 _TRUTH: dict[str, Any] = {"color": "black", "linewidth": 0.8}
 _DATA: dict[str, Any] = {"color": "0.15", "marker": "o", "markersize": 2.5, "linestyle": "none"}
+_UNRELIABLE: dict[str, Any] = {"marker": "x", "markersize": 4, "linestyle": "none"}
 
 
 def band_section(runs: Sequence[StoredRun]) -> Iterator[Plot | TextTable]:
@@ -29,6 +30,7 @@ def band_section(runs: Sequence[StoredRun]) -> Iterator[Plot | TextTable]:
     if "median" not in table:  # a run of version 0.1.0
         mean, std, shown = table["mean"], table["std"], "bands of one standard deviation"
         table = table.assign(lower=mean - std, median=mean, upper=mean + std)
+    table["is_unreliable"] = table.get("status", "ok") == "unreliable"
     which = " in the first trial" if run.kind == "coverage" else ""
     reference = "the truth" if table["truth"].notna().any() else f"the {run.labels[0]} result"
     groups = (
@@ -50,10 +52,11 @@ def band_section(runs: Sequence[StoredRun]) -> Iterator[Plot | TextTable]:
                 row["method"],
                 with_error(row["mean"], row["std"]),
                 f"{row['median']:.4g} [{row['lower']:.4g}, {row['upper']:.4g}]",
+                row.get("status") or run.summary["methods"][row["method"]]["status"],
             ]
             for row in numbers.to_dict("records")
         ]
-        header = ["quantity", "Q2", "method", "mean ± std", "median [68% interval]"]
+        header = ["quantity", "Q2", "method", "mean ± std", "median [68% interval]", "status"]
         yield TextTable("Derived numbers", header, rows)
 
 
@@ -71,6 +74,9 @@ def draw_bands(found: list[Panel], labels: list[str], *, ratio: bool) -> Figure:
         for index, rows in enumerate(curves):
             interval = rows[["lower", "median", "upper"]].to_numpy().T / unit
             _draw_interval(axes, position, interval, line_style(index), 0.3 / (1 + len(curves)))
+            if (marked := rows["is_unreliable"].to_numpy()).any():
+                ends = interval[::2, marked].T
+                axes.plot(position[marked], ends, **line_style(index) | _UNRELIABLE)
         if has_truth:
             axes.plot(position, first["truth"] / unit, **_TRUTH)
         if first["value"].notna().any():
@@ -97,6 +103,8 @@ def draw_bands(found: list[Panel], labels: list[str], *, ratio: bool) -> Figure:
         else:
             set_scale(axes, "y", first["value"], span=30)
     extra = {"truth": _TRUTH} if has_truth else {}
+    if any(panel.rows["is_unreliable"].any() for panel in found):
+        extra["unreliable"] = _UNRELIABLE | {"color": "black"}
     add_legend(
         figure, labels, **extra, **({"data": _DATA} if found[0].rows["value"].notna().any() else {})
     )

@@ -64,13 +64,17 @@ def test_each_row_of_a_band_has_a_status(monkeypatch, fit, rows, problems, expec
         return replace(ensemble, summary=summary, problems=problems), band
 
     monkeypatch.setattr(Application, "finish", judged)
-    bands = fit({"methods": {"hessian": {}}}).table("bands")
+    run = fit({"methods": {"hessian": {}}})
+    bands = run.table("bands")
     bands["row"], is_marked = bands.groupby("quantity").cumcount(), bands["status"] != "ok"
     if expected == "all":
         assert set(bands["status"]) == {"unreliable"}
     else:
         assert bands["row"][is_marked].tolist() == expected
         assert bands["quantity"][is_marked].tolist() == ["sigma1", "q2", "q2"][: len(expected)]
+    figure = next(plot for plot in band_section([run]) if plot.name == "pdfs").draw()
+    crosses = [x for line in figure.axes[1].lines if line.get_marker() == "x" for x in line.get_xdata()]
+    assert crosses == 2 * bands["x"][is_marked & (bands["quantity"] == "q2")].tolist()
 
 
 def test_in_a_coverage_run(marked, coverage):
