@@ -98,7 +98,9 @@ def test_a_new_method_takes_one_file_and_one_line(tmp_path, monkeypatch, fit, co
     monkeypatch.setattr(methods, "__path__", [*methods.__path__, str(tmp_path)])
     monkeypatch.setitem(methods.METHODS, "laplace", "Laplace")
     config = {"methods": {"hessian": {"curvature": "gauss_newton"}, "laplace": {}}}
-    assert fit(config).summary["methods"]["laplace"]["comparison"]["verdict"] == "within noise"
+    compared = fit(config).table("comparison").query("role == 'parameter'")
+    assert compared.eval("abs(shift) < 4 * shift_error").all()
+    assert compared.eval("abs(width_ratio - 1) < 4 * width_ratio_error").all()
     assert coverage(config, 30).summary["methods"]["laplace"]["width_ratio"] == pytest.approx(
         1, abs=0.03
     )

@@ -12,6 +12,7 @@ from pdfunc.studies.outputs import Outcome, statuses
 
 _MEMBERS_FOR_KURTOSIS = 2000
 _NOISE = 4  # standard errors, for the largest of many differences
+_CLEARLY = 2  # standard errors above a small difference, since noise inflates the largest
 _ROUNDING = 1e-10  # a relative width below this is that of a quantity that the form fixes
 _SMALL_SHIFT, _SMALL_WIDTH = 0.2, 0.1
 
@@ -99,5 +100,5 @@ def _largest(labels: Table, differences: dict[str, Array], counts: Array) -> dic
         for key, column in (("in", "quantity"), ("x", "x"), ("Q2", "Q2")):
             found[f"{name}_{key}"] = labels[column][rows[worst]]
         is_noise &= bool(within_noise.all())
-        is_small &= bool((within_noise | (sizes < small)).all())
+        is_small &= bool((within_noise | (sizes < small + _CLEARLY * noise)).all())
     return found | {"verdict": "within noise" if is_noise else "slight" if is_small else "real"}

@@ -73,7 +73,9 @@ def test_each_row_of_a_band_has_a_status(monkeypatch, fit, rows, problems, expec
         assert bands["row"][is_marked].tolist() == expected
         assert bands["quantity"][is_marked].tolist() == ["sigma1", "q2", "q2"][: len(expected)]
     figure = next(plot for plot in band_section([run]) if plot.name == "pdfs").draw()
-    crosses = [x for line in figure.axes[1].lines if line.get_marker() == "x" for x in line.get_xdata()]
+    crosses = [
+        x for line in figure.axes[1].lines if line.get_marker() == "x" for x in line.get_xdata()
+    ]
     assert crosses == 2 * bands["x"][is_marked & (bands["quantity"] == "q2")].tolist()
 
 

@@ -28,4 +28,10 @@ def test_a_real_difference_is_called_real(fit):
     methods = {"hessian": {}, "wide": {"method": "hessian", "tolerance": 2}}
     comparison = fit({"methods": methods}).summary["methods"]["wide"]["comparison"]
     assert comparison["verdict"] == "real"
-    assert np.isclose(comparison["width_ratio"], 2)
+    assert np.isclose(comparison["width_ratio"], 2, rtol=0.01)  # the curves are not quite linear
+
+
+def test_noise_does_not_make_a_slight_difference_real(fit):
+    """The widths differ by 2% here; these 1000 replicas happen to make that 10%."""
+    run = fit({"methods": {"hessian": {}, "replicas": {"replicas": 1000}}})
+    assert run.summary["methods"]["replicas"]["comparison"]["verdict"] != "real"
