@@ -72,7 +72,10 @@ class Run(StoredRun):
         known = [*theory.pdf_names(model.form), *model.quantities.derived, *observables]
         if quantity not in known:
             raise InputError(f"no quantity '{quantity}'; {suggest(quantity, known)}")
-        build = partial(model.quantities.on_grid, theory, name=quantity, x=nodes, scale=scale)
+        quantities = model.quantities
+        if quantity in quantities.derived and ensemble.values is None:
+            quantities = model.evaluate.refined(ensemble.parameters).quantities
+        build = partial(quantities.on_grid, theory, name=quantity, x=nodes, scale=scale)
         return method.evaluate(ensemble, model, build)
 
 

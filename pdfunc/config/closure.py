@@ -12,12 +12,11 @@ from pdfunc.config.model import Formula, ParameterConfig
 from pdfunc.config.problem import ProblemConfig
 from pdfunc.errors import InputError, suggest, under
 from pdfunc.model.data import Data
-from pdfunc.model.events import EventMeasurement
 from pdfunc.model.expressions import Expression
 from pdfunc.model.form import Form
 from pdfunc.model.problem import Problem
 from pdfunc.model.theory import BinnedTheory
-from pdfunc.model.truth import GaussianMeasurement, Goodness, Measurement, Truth
+from pdfunc.model.truth import CountMeasurement, GaussianMeasurement, Goodness, Measurement, Truth
 from pdfunc.options import Number, Options
 
 
@@ -146,10 +145,7 @@ class ClosureConfig(Options):
                 data = simulation.with_errors(data, expected)
         measurement: Measurement = GaussianMeasurement(data)
         if isinstance(model.theory, BinnedTheory):
-            measurement = EventMeasurement(model.theory, form)
-            with under("data", "events"):
-                for name in model.theory.luminosities:
-                    measurement.ceilings(name)
+            measurement = CountMeasurement()
         with under("closure"):
             offsets = self._offsets(replace(data, values=expected))
             reported = self._reported(data)

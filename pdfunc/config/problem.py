@@ -5,17 +5,25 @@ from typing import Annotated
 
 import numpy as np
 
+from pdfunc.arrays import Array
 from pdfunc.config.data import DataConfig
 from pdfunc.config.model import VALID_NAMES, Formula, ModelConfig, refuse_unknown_names
 from pdfunc.config.quantities import BandsConfig, Integral, build_quantities
 from pdfunc.config.theory import TheoryConfig
 from pdfunc.errors import InputError, under
 from pdfunc.model.data import Data
+from pdfunc.model.evaluator import fitted_integrals
 from pdfunc.model.form import Form
 from pdfunc.model.model import Model
 from pdfunc.model.problem import Problem
+from pdfunc.model.sum_rules import SumRuleForm
 from pdfunc.model.theory import BinnedTheory, ExpressionTheory, Theory
+from pdfunc.numerics.integrals import DETAIL, NO_PARAMETERS
+from pdfunc.numerics.quadrature import Rule
 from pdfunc.options import Count, Options
+
+_RANDOM_PROBES = 32
+_PANELS_FOR_RANDOM_PROBES = 64
 
 
 class SearchConfig(Options):
@@ -38,7 +46,15 @@ class ProblemConfig(Options):
         """Simulated data get their points here, and their values and errors from the truth."""
         with under("model"):
             form = self.form(self.model)
+            probes = likely, possible = self._probes()
+        if isinstance(form, SumRuleForm):
+            prepared = form.integral.prepared(*probes, DETAIL // 8, _PANELS_FOR_RANDOM_PROBES // 16)
+            form = replace(form, table=prepared.rule)
         theory, data = self._qcd(self.theory) if self.theory else self._expressions(true_form)
+        if isinstance(theory, BinnedTheory):
+            integral, bins = theory.integral(form, *theory.luminosities), len(theory.rule.limits)
+            prepared = integral.prepared(*probes, DETAIL // bins, _PANELS_FOR_RANDOM_PROBES + bins)
+            theory = replace(theory, rule=prepared.rule)
         start = self.theory.Q2_0 if self.theory else None
         quantities = build_quantities(
             self.bands, self.derived, data, theory.pdf_names(form), form.parameters, start
@@ -46,6 +62,8 @@ class ProblemConfig(Options):
         with under("bands"):
             for scale in self.bands.Q2:
                 theory.pdf(form, "xg", quantities.x, scale)
+        quantities, _ = quantities.probed(theory, form, likely)
+        quantities, _ = quantities.probed(theory, form, possible, 1, most=_PANELS_FOR_RANDOM_PROBES)
         model = Model(form, theory, self.model.free_parameters(), quantities)
         problem = Problem(
             model, data, model.parameters, self.data.scale_errors_by, self.search.starts
@@ -54,6 +72,14 @@ class ProblemConfig(Options):
             _refuse_not_finite(problem)
             _refuse_unused(model)
         return problem
+
+    def _probes(self) -> tuple[Array, Array]:
+        """The likely and the possible parameters, which integration rules are chosen for."""
+        parameters = self.model.free_parameters()
+        guess = parameters.first_guess()
+        truth = np.array([self.model.parameters[name].truth for name in parameters.names], float)
+        likely = np.unique([guess, np.where(np.isnan(truth), guess, truth)], axis=0)
+        return likely, parameters.random_starts(np.random.default_rng(0), _RANDOM_PROBES)
 
     def _qcd(self, theory: TheoryConfig) -> tuple[Theory, Data]:
         if self.model.observables:
@@ -92,11 +118,25 @@ class ProblemConfig(Options):
         events = self.data.events
         if events is None or true_form is None:
             return ExpressionTheory(observables, data), data
-        unit = BinnedTheory(observables, data, events.edges, dict.fromkeys(data.dataset_names, 1.0))
-        totals = unit.predict(true_form).payload.reshape(-1, events.bins).sum(axis=1)
-        with np.errstate(all="ignore"):
-            luminosities = dict(zip(data.dataset_names, events.count / totals, strict=True))
-        return replace(unit, luminosities=luminosities), data
+        rule = Rule.plain(events.edges[:-1], events.edges[1:])
+        unit = BinnedTheory(observables, data, rule, dict.fromkeys(data.dataset_names, 1.0))
+        with under("data", "events"):
+            return _counting(unit, true_form, events.count), data
+
+
+def _counting(theory: BinnedTheory, truth: Form, count: float) -> BinnedTheory:
+    """With a rule that serves the truth, and luminosities that give `count` events there."""
+    bins, luminosities = len(theory.rule.limits), {}
+    for name in theory.luminosities:
+        rule, fault = theory.integral(truth, name).probed(NO_PARAMETERS, DETAIL // bins)
+        if fault:
+            raise InputError(f"at the truth, the integral of {name} {fault}; narrow the x range")
+        theory = replace(theory, rule=rule)
+        density = theory.observable(truth, name, {"x": rule.finer()[0].nodes}).payload
+        if density.min() < -1e-12 * density.max() or not density.any():
+            raise InputError(f"events need {name} to be positive at the truth; narrow the x range")
+        luminosities[name] = count / theory.integral(truth, name).values()[0].payload.sum()
+    return replace(theory, luminosities=luminosities)
 
 
 def _refuse_unused(model: Model) -> None:
@@ -117,6 +157,9 @@ def _refuse_not_finite(problem: Problem) -> None:
     for point in (guess, *starts):
         if np.isfinite(problem.model.program.with_derivatives(point[None])).all():
             return
+    for name, integral in fitted_integrals(problem.model.theory, problem.model.form).items():
+        if fault := integral.probed(guess[None], 1).fault:
+            raise InputError(f"{name} {fault}; correct the PDFs or the parameters' ranges")
     is_finite = np.isfinite(problem.model.program.with_derivatives(guess[None])[0]).all(axis=0)
     row = int(is_finite[: len(data)].argmin())
     place = ", ".join(f"{name} = {column[row]:g}" for name, column in data.kinematics.items())

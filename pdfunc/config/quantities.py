@@ -12,6 +12,7 @@ from pdfunc.model.data import Data
 from pdfunc.model.evolution import GRID
 from pdfunc.model.flavours import FLAVOURS
 from pdfunc.model.quantities import Derived, Quantities
+from pdfunc.numerics.quadrature import Rule
 from pdfunc.options import Count, Interval, Options, Positive
 
 _LOGARITHMIC_SPAN = 50
@@ -62,5 +63,5 @@ def build_quantities(
             starting_only.add(name)
         elif evolving.intersection(each.names):
             evolving.add(name)
-        built[name] = Derived(each, interval, name in evolving)
+        built[name] = Derived(each, Rule.plain(*interval) if interval else None, name in evolving)
     return Quantities(grid, tuple(dict.fromkeys([start, *bands.Q2])), built)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pdfunc.ensemble import Band, CentralInterval, Ensemble
+from pdfunc.model.evaluator import Evaluator
 from pdfunc.model.form import Form
 from pdfunc.model.linear_map import LinearMap
 from pdfunc.model.parameters import Parameters
@@ -48,10 +49,9 @@ class Model:
         return LinearMap.find(self.predictions, self.constraints, self.program)
 
     @cached_property
-    def evaluate(self) -> Program:
+    def evaluate(self) -> Evaluator:
         """Parameters[member, parameter] -> every quantity that gets a band."""
-        node = self.quantities.node(self.theory, self.form)
-        return Program(node, len(self.parameters), derivatives=False)
+        return Evaluator(self.quantities, self.theory, self.form, len(self.parameters))
 
     def band(self, ensemble: Ensemble) -> Band:
         """Each quantity is computed for each member, and only then combined."""

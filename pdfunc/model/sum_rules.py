@@ -1,23 +1,19 @@
 """Number and momentum sum rules, solved inside the graph for parameters that enter linearly."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
-import numpy as np
-
-from pdfunc.arrays import Array, Table
-from pdfunc.ensemble import Ensemble
+from pdfunc.arrays import Array
 from pdfunc.errors import InputError
 from pdfunc.model.expressions import Expression
 from pdfunc.model.flavours import FLAVOURS, combination
-from pdfunc.model.form import ExpressionForm, Form
-from pdfunc.numerics import graph
+from pdfunc.model.form import ExpressionForm
+from pdfunc.numerics import graph, quadrature
 from pdfunc.numerics.derivatives import partial_derivatives
 from pdfunc.numerics.graph import Node
-from pdfunc.numerics.program import Program
-from pdfunc.numerics.quadrature import STEP, nan_unless_accurate, with_error_estimates
+from pdfunc.numerics.integrals import NO_PARAMETERS, Integral
 
 Rule = Literal["uv", "dv", "sv", "momentum"]
 _RULES: dict[Rule, tuple[Array, int, float]] = {  # partons, power of x, value of the integral
@@ -26,6 +22,7 @@ _RULES: dict[Rule, tuple[Array, int, float]] = {  # partons, power of x, value o
     "sv": (FLAVOURS["xsv"], -1, 0.0),
     "momentum": (FLAVOURS["xSigma"] + FLAVOURS["xg"], 0, 1.0),
 }
+_ROUNDING = 1e-11  # what is left of sea quarks that cancel in a valence
 
 
 @dataclass(frozen=True)
@@ -39,54 +36,53 @@ class SumRuleForm:
     given: Mapping[str, Node]
     rules: Mapping[Rule, str]
     """Rule -> the parameter that it fixes."""
-    step: float = STEP
+    table: quadrature.Rule = quadrature.Rule.graded(0, 1, depth=2)  # noqa: RUF009 (it is frozen)
     checked: bool = True
-    """Whether solved parameters are NaN where an integral diverges or is not accurate."""
+    """False for networks: their exponents have floors, and they use tanh-sinh with `step`."""
+    step: float = 1 / 64
 
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(self.pdfs)
 
-    @cached_property
-    def parameters(self) -> Mapping[str, Node]:
+    def _parts(self, x: Array) -> list[Node]:
+        """For each rule, the integrand beside each unknown, then the rest."""
         symbols = {name: graph.placeholder(("sum rule", name), 1) for name in self.rules.values()}
         form = ExpressionForm(self.pdfs, {**self.given, **symbols})
-        return {**self.given, **_solve(form, list(self.rules), symbols, self.step, self.checked)}
+        return [
+            part * x ** float(_RULES[rule][1])
+            for rule in self.rules
+            for part in _linear_parts(combination(form, _RULES[rule][0], x), symbols, rule)
+        ]
+
+    @property
+    def integral(self) -> Integral:
+        return Integral(self.table, lambda at: self._parts(at.nodes), _ROUNDING)
+
+    def _integrated_parts(self) -> list[Node]:
+        if not self.checked:
+            x, weights = quadrature.tanh_sinh(0, 1, self.step, reach=5.875)
+            return [graph.linear([(weights[None], part)]) for part in self._parts(x)]
+        if not all(value.is_constant for value in self.given.values()):
+            return self.integral.values()
+        table, fault = self.integral.probed(NO_PARAMETERS)
+        if fault:
+            raise InputError(f"at the truth, an integral {fault}")
+        return replace(self.integral, rule=table).values()
+
+    @cached_property
+    def parameters(self) -> Mapping[str, Node]:
+        """The solved ones are NaN where an integral diverges."""
+        parts = iter(self._integrated_parts())
+        rows = [
+            [*(next(parts) for _ in self.rules), next(parts) - _RULES[rule][2]]
+            for rule in self.rules
+        ]
+        solution = _eliminate(rows, list(self.rules))
+        return {**self.given, **dict(zip(self.rules.values(), solution, strict=True))}
 
     def at(self, name: str, x: Array) -> Node:
         return ExpressionForm(self.pdfs, self.parameters).at(name, x)
-
-
-def solved_band(form: Form, free_names: tuple[str, ...], ensemble: Ensemble) -> Table | None:
-    """The parameters that sum rules fix, if the members are values of the form's own."""
-    count = len(free_names)
-    if not isinstance(form, SumRuleForm) or ensemble.parameter_names[:count] != free_names:
-        return None
-    names = list(form.rules.values())
-    solved = graph.concatenate([form.parameters[name] for name in names])
-    band = ensemble.band(ensemble.parameters[:, :count], Program(solved, count, derivatives=False))
-    return {"parameter": names, **band._asdict()}
-
-
-def _solve(
-    form: Form, rules: list[Rule], symbols: Mapping[str, Node], step: float, checked: bool
-) -> dict[str, Node]:
-    x, weights = with_error_estimates(step)
-    weights = weights if checked else weights[:1]
-    value_row = np.eye(1, len(weights))
-    equations = []  # each has the integral beside each unknown, then the rest less the target
-    for rule in rules:
-        partons, power, target = _RULES[rule]
-        parts = _linear_parts(combination(form, partons, x), symbols, rule)
-        equations.append([graph.linear([(weights * x**power, part)]) for part in parts])
-        equations[-1][-1] -= target * value_row[0]
-    rows = [[graph.linear([(value_row, e)]) if checked else e for e in each] for each in equations]
-    solution = _eliminate(rows, rules)
-    if checked:
-        misses = [sum(map(Node.__mul__, each, solution), each[-1]) for each in equations]
-        one = nan_unless_accurate(sum((graph.apply("abs", miss) for miss in misses), graph.ZERO))
-        solution = [value * one for value in solution]
-    return dict(zip(symbols, solution, strict=True))
 
 
 def _linear_parts(integrand: Node, symbols: Mapping[str, Node], rule: Rule) -> list[Node]:

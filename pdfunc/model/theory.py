@@ -15,9 +15,8 @@ from pdfunc.model.expressions import Expression
 from pdfunc.model.form import Form, evaluate_definitions
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
-from pdfunc.numerics.quadrature import gauss_legendre
-
-_NODES_PER_BIN = 16
+from pdfunc.numerics.integrals import Integral
+from pdfunc.numerics.quadrature import Rule
 
 
 class Theory(ABC):
@@ -44,6 +43,10 @@ class Theory(ABC):
     def penalties(self, form: Form) -> list[Node]:
         """Entries whose squares add to chi2 but that are not measurements, such as positivity."""
         return []
+
+    def integrals(self, form: Form) -> dict[str, Integral]:
+        """Those inside the predictions, by what a message calls them, to be checked at a result."""
+        return {}
 
 
 @dataclass(frozen=True)
@@ -73,17 +76,20 @@ class ExpressionTheory(Theory):
 class BinnedTheory(ExpressionTheory):
     """Expected counts: each observable integrated over the same bins, times its luminosity."""
 
-    edges: Array
+    rule: Rule
+    """With a row for each bin."""
     luminosities: Mapping[str, float]
 
-    def _at_points(self, form: Form, name: str, rows: Array) -> Node:
-        nodes, weights = gauss_legendre(self.edges, _NODES_PER_BIN)
-        from scipy.sparse import csr_array
+    def integral(self, form: Form, *names: str) -> Integral:
+        return Integral(
+            self.rule, lambda at: [self.observable(form, name, {"x": at.nodes}) for name in names]
+        )
 
-        starts = np.arange(len(nodes) + 1) * _NODES_PER_BIN
-        entries = self.luminosities[name] * weights.ravel()
-        integrate = csr_array((entries, np.arange(nodes.size), starts))
-        return graph.linear([(integrate, self.observable(form, name, {"x": nodes.ravel()}))])
+    def integrals(self, form: Form) -> dict[str, Integral]:
+        return {f"a bin's integral of {n}": self.integral(form, n) for n in self.luminosities}
+
+    def _at_points(self, form: Form, name: str, rows: Array) -> Node:
+        return self.integral(form, name).values()[0] * self.luminosities[name]
 
 
 def _look_up(form: Form, kinematics: Mapping[str, Array], name: str) -> Any:

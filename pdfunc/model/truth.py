@@ -64,6 +64,13 @@ class GaussianMeasurement:
         )
 
 
+class CountMeasurement:
+    """A Poisson number of events leaves independent Poisson counts, so no event need be drawn."""
+
+    def draw(self, expected: Array, generator: np.random.Generator) -> Array:
+        return generator.poisson(expected).astype(float)
+
+
 @dataclass(frozen=True)
 class Truth:
     values: Array

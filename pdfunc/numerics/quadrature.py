@@ -1,46 +1,225 @@
-"""Integration rules, as nodes and weights."""
+"""Integration rules: tables of nodes and weights, made of panels that can be divided.
+
+Inside an interval a panel is Gauss-Legendre in x. Toward an end that needs it, panels are
+Gauss-Legendre in the logarithm of the distance from that end, and the last stretch, the tail, is
+the power law through two nodes. So x^-0.99 and (1 - x)^-0.9 cost a few panels each.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.polynomial import legendre
 
 from pdfunc.arrays import Array
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
 
-STEP = 1 / 8
-# Halving the step squares the error, so a coarse rule within 3e-4 leaves about 1e-7.
-_ALLOWED_ERRORS = np.array([np.inf, 1e-7, 1e-7, 3e-4])
-_NEGLIGIBLE_END = 1e-4  # of the integral of the absolute value
+EVEN, LOGARITHMIC, TAIL = range(3)
+_PANEL = np.dtype([("row", int), ("kind", int), ("end", int), ("near", float), ("far", float)])
+"""`near` and `far` are distances from the lower (0) or upper (1) `end`, as shares of the width."""
+_ORDER = 12
+_POINTS, _WEIGHTS = legendre.leggauss(_ORDER)
+_GRADED_BELOW = 1 / 16  # an even panel at an end is halved down to this width
+_FIRST_TAIL = 1 / 64  # of the panel that it replaces
+_SKEW = 0.0731
+_DEEPEST = 1e-150
+_LEAST_FALL = 1e-6  # of distance times integrand between a tail's nodes, or else it diverges
 
 
-def tanh_sinh(low: float, high: float, step: float = STEP, reach: float = 5) -> tuple[Array, Array]:
-    """The double-exponential rule. It reaches 1e-100 of `low`, so x**-0.9 is no trouble."""
-    t = np.arange(-reach, 3.1, step)
-    share = 1 / (1 + np.exp(-np.pi * np.sinh(t)))
-    weights = step * np.pi * np.cosh(t) * share * (1 - share)
-    nodes = low + (high - low) * share
-    inside = (nodes > low) & (nodes < high)
-    return nodes[inside], (high - low) * weights[inside]
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """For one integral in each row, whose limits are `limits[row]`."""
+
+    limits: Array
+    panels: Array
+
+    @classmethod
+    def plain(cls, low: Any, high: Any) -> "Rule":
+        """One panel for each pair of limits."""
+        limits = np.column_stack([low, high]).astype(float)
+        panels = np.zeros(len(limits), _PANEL)
+        panels["row"], panels["far"] = np.arange(len(limits)), 1
+        return cls(limits, panels)
+
+    @classmethod
+    def graded(cls, low: float, high: float, depth: int) -> "Rule":
+        """Ready for a power law at either end. Each step of `depth` shortens the tails."""
+        rule = cls.plain(low, high).divided(4)[0].refined(graded_below=1 / 4, halve=False)
+        for _ in range(depth):
+            is_tail = (rule.panels["kind"] == TAIL) & rule.is_divisible
+            rule = rule[~is_tail] + rule[is_tail].refined()
+        return rule
+
+    def __len__(self) -> int:
+        return len(self.panels)
+
+    def __getitem__(self, chosen: Array) -> "Rule":
+        return replace(self, panels=self.panels[chosen])
+
+    def __add__(self, other: "Rule") -> "Rule":
+        return replace(self, panels=np.concatenate([self.panels, other.panels]))
+
+    @cached_property
+    def _origins(self) -> Array:
+        return self.limits[self.panels["row"], self.panels["end"]]
+
+    @cached_property
+    def _widths(self) -> Array:
+        return np.diff(self.limits)[self.panels["row"], 0]
+
+    def position(self, shares: Array) -> Array:
+        """x for distances[..., panel]."""
+        return self._origins + (1 - 2 * self.panels["end"]) * self._widths * shares
+
+    def _rounded(self, shares: Array) -> Array:
+        """The distances that x really has, which near 1 differ much from those asked for."""
+        return np.abs(self.position(shares) - self._origins) / self._widths
+
+    def _resolution(self, shares: Any) -> Array:
+        spacing = np.spacing(np.abs(self._origins) + self._widths * shares)
+        return np.maximum(1024 * spacing / self._widths, _DEEPEST)
+
+    @property
+    def is_divisible(self) -> Array:
+        near, far = self.panels["near"], self.panels["far"]
+        return far - near > 32 * self._resolution(far)
+
+    def divided(self, pieces: Any, skew: float = 0) -> tuple["Rule", Array]:
+        """Each panel in equal pieces, and each tail cut shorter; and the parent of each piece."""
+        is_tail = self.panels["kind"] == TAIL
+        counts = np.where(is_tail, 2, pieces).astype(int)
+        parents = np.arange(len(self)).repeat(counts)
+        places = np.arange(len(parents)) - (counts.cumsum() - counts)[parents]
+        panels = self.panels[parents]
+        near, far, kind = (panels[name].copy() for name in ("near", "far", "kind"))
+        cuts = self._shorter_tails()[parents]
+        for name, step in (("near", 0), ("far", 1)):
+            share = (places + step) / counts[parents]
+            share += skew * share * (1 - share)
+            with np.errstate(all="ignore"):
+                inside = np.choose(
+                    kind, [near + (far - near) * share, near * (far / near) ** share, cuts]
+                )
+            panels[name] = np.where(share == 0, near, np.where(share == 1, far, inside))
+        panels["kind"][(kind == TAIL) & (places == 1)] = LOGARITHMIC
+        return replace(self, panels=panels), parents
+
+    def _shorter_tails(self) -> Array:
+        """The last step is kept for checking the one before."""
+        far, floor = self.panels["far"], self._resolution(0)
+        wanted = np.where(self._origins == 0, far * far, far / 256)
+        return self._rounded(np.where(self.is_divisible, np.maximum(wanted, 16 * floor), far / 16))
+
+    def finer(self, detail: int = 1) -> tuple["Rule", Array]:
+        """`divided` at least in two, and into pieces of about 1 / `detail` of the interval.
+
+        They are unequal, or a pole in the middle of a panel would cancel in both rules.
+        """
+        near, far = self.panels["near"], self.panels["far"]
+        with np.errstate(all="ignore"):
+            spans = np.where(self.panels["kind"] == EVEN, far - near, far * np.log(far / near))
+        return self.divided(np.ceil(detail * spans).clip(2, max(2, detail)), _SKEW)
+
+    def refined(self, graded_below: float = _GRADED_BELOW, halve: bool = True) -> "Rule":
+        """Every panel halved, except that a small one at an end becomes graded."""
+        near, far, kind = (self.panels[name] for name in ("near", "far", "kind"))
+        at_end = (kind == EVEN) & (far - near <= graded_below) & ((near == 0) | (far == 1))
+        at_end &= self._resolution(1) < 1e-6
+        ends = self.panels[at_end]
+        ends["end"], ends["far"], ends["near"] = ends["far"] == 1, ends["far"] - ends["near"], 0
+        tails = ends.copy()
+        cuts = replace(self, panels=ends)._rounded(ends["far"] * _FIRST_TAIL)
+        tails["kind"], tails["far"], ends["kind"], ends["near"] = TAIL, cuts, LOGARITHMIC, cuts
+        rest = self[~at_end].divided(2)[0] if halve else self[~at_end]
+        return rest + replace(self, panels=np.concatenate([ends, tails]))
+
+    @cached_property
+    def _table(self) -> tuple[Array, Array, Array]:
+        """Nodes, weights, and the panel of each. A tail's two nodes come after all others."""
+        body, tails = (np.flatnonzero((self.panels["kind"] == TAIL) == t) for t in (False, True))
+        rule = self[body]
+        near, far = rule.panels["near"], rule.panels["far"]
+        shares = near + (far - near) * (1 + _POINTS[:, None]) / 2
+        weights = (far - near) * _WEIGHTS[:, None] / 2
+        is_log = rule.panels["kind"] == LOGARITHMIC
+        shares[:, is_log], weights[:, is_log] = rule[is_log]._logarithmic()
+        ends = self[tails]
+        reach = ends._rounded(ends.panels["far"] * np.array([[1], [0.5]]))
+        return (
+            np.r_[rule.position(shares).T.ravel(), ends.position(reach).ravel()],
+            np.r_[(weights * rule._widths).T.ravel(), (reach * ends._widths).ravel()],
+            np.r_[body.repeat(_ORDER), tails, tails],
+        )
+
+    def _logarithmic(self) -> tuple[Array, Array]:
+        """Distances and weights[node, panel]. The weights are those for the rounded nodes."""
+        near, span = self.panels["near"], np.log(self.panels["far"] / self.panels["near"])
+        shares = self._rounded(near * np.exp(span * (1 + _POINTS[:, None]) / 2))
+        polynomials = legendre.legvander(2 * np.log(shares / near) / span - 1, _ORDER - 1)
+        weights = np.linalg.solve(polynomials.transpose(1, 2, 0), np.eye(_ORDER)[0])
+        return shares, weights.T * span * shares
+
+    @property
+    def nodes(self) -> Array:
+        return self._table[0]
+
+    @property
+    def rows(self) -> Array:
+        """The integral that each node belongs to."""
+        return self.panels["row"][self._table[2]]
+
+    def sums(self, values: Node, groups: Array, count: int, negligible: float = 0) -> Node:
+        """The integral of values[node] over each of `count` groups[panel].
+
+        It is NaN if a tail diverges, unless that is only noise below `negligible`.
+        """
+        if values == graph.ZERO:
+            return graph.constant(np.zeros(count))
+        _, weights, panels = self._table
+        tails = int((self.panels["kind"] == TAIL).sum())
+        body = len(weights) - 2 * tails
+        targets = np.r_[groups[panels[:body]], count + np.arange(2 * tails)]
+        gathered = add_up(values, targets, count + 2 * tails, weights, dense := count == 1)
+        if not tails:
+            return gathered
+        total = _slice(gathered, 0, count, dense)
+        outer, inner = (_slice(gathered, count + start, tails, dense) for start in (0, tails))
+        sizes = [graph.apply("abs", each) for each in (outer, inner)]
+        fall = graph.apply("log_of_base", sizes[0]) - graph.apply("log_of_base", sizes[1])
+        is_finite = _nan_if_negative((1 - _LEAST_FALL) * sizes[0] + negligible - sizes[1])
+        extrapolated = outer * graph.apply("inverse_or_zero", fall) * is_finite
+        ratios = np.log(weights[body:-tails] / weights[-tails:])
+        return total + add_up(extrapolated, groups[panels[-tails:]], count, ratios)
 
 
-def integral(integrand: Node, weights: Array) -> Node:
-    """NaN where the end terms of the rule still matter, as they do if the integral diverges."""
-    shares = np.full(len(weights), _NEGLIGIBLE_END)
-    shares[[0, -1]] = -1
-    margin = graph.linear([((shares * weights)[None], graph.apply("abs", integrand))])
-    return graph.linear([(weights[None], integrand)]) * _nan_if_negative(margin)
+def add_up(
+    values: Node, targets: Array, count: int, weights: Any = 1.0, dense: bool = False
+) -> Node:
+    """result[targets[i]] += weights[i] * values[i]."""
+    return _product(values, targets, np.arange(len(targets)), weights, (count, len(targets)), dense)
 
 
-def with_error_estimates(step: float) -> tuple[Array, Array]:
-    """Nodes on (0, 1), down to 1e-242, and weights[4, node]: for the integral, for its two end
-    terms, and for what every other node alone would change."""
-    nodes, weights = tanh_sinh(0, 1, step, reach=5.875)
-    index = np.arange(len(nodes))
-    return nodes, weights * np.array([index >= 0, index == 0, index == index[-1], (-1) ** index])
+def _slice(values: Node, start: int, count: int, dense: bool) -> Node:
+    return _product(
+        values, np.arange(count), start + np.arange(count), 1, (count, values.size), dense
+    )
 
 
-def nan_unless_accurate(errors: Node) -> Node:
-    """1 or NaN, from the absolute values of the four sums of `with_error_estimates`."""
-    return _nan_if_negative(1 - graph.linear([(1 / _ALLOWED_ERRORS[None], errors)]))
+def _product(
+    values: Node, rows: Array, columns: Array, entries: Any, shape: Any, dense: bool
+) -> Node:
+    """A dense matrix is faster when small, but spreads a NaN to every row."""
+    if shape[0] == 1 or dense:
+        matrix = np.zeros(shape)
+        matrix[rows, columns] = entries
+        return graph.linear([(matrix, values)])
+    from scipy.sparse import csr_array
+
+    return graph.linear(
+        [(csr_array((entries * np.ones(len(rows)), (rows, columns)), shape), values)]
+    )
 
 
 def _nan_if_negative(margin: Node) -> Node:
@@ -48,8 +227,13 @@ def _nan_if_negative(margin: Node) -> Node:
     return graph.apply("sqrt", graph.apply("sign", margin))
 
 
-def gauss_legendre(edges: Array, order: int) -> tuple[Array, Array]:
-    """Nodes and weights, both [bin, node], for the bins between `edges`."""
-    nodes, weights = np.polynomial.legendre.leggauss(order)
-    half = np.diff(edges)[:, None] / 2
-    return edges[:-1, None] + half * (1 + nodes), half * weights
+def tanh_sinh(
+    low: float, high: float, step: float = 1 / 8, reach: float = 5
+) -> tuple[Array, Array]:
+    """The double-exponential rule, which is linear in the integrand, for training networks."""
+    t = np.arange(-reach, 3.1, step)
+    share = 1 / (1 + np.exp(-np.pi * np.sinh(t)))
+    weights = step * np.pi * np.cosh(t) * share * (1 - share)
+    nodes = low + (high - low) * share
+    inside = (nodes > low) & (nodes < high)
+    return nodes[inside], (high - low) * weights[inside]

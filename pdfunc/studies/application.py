@@ -39,6 +39,8 @@ class Application:
         ]
         result = self.method.likelihood.combine(self.experiment, self.components, results)
         band = self.experiment.problem.model.band(result)
+        if inaccurate := self.experiment.problem.model.evaluate.problems(result):
+            result = result.refuted(tuple(inaccurate))
         problems = [p for each in (self.experiment, *self.components) for p in each.problems]
         problems += result.problems
         points = len(self.experiment.problem.data)

@@ -82,7 +82,7 @@ class Driver:
             self.progress.bar(study.facts["kind"]) as show,
         ):
             tasks = study.plan()
-            pending = [task for task in tasks if not store.has_arrays(task.name)]
+            pending = store.pending(tasks, self.progress.say)
             total, left = (sum(task.seconds for task in each) for each in (tasks, pending))
             with closing(execute(pending)) as results:
                 for task, result in results:

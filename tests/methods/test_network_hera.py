@@ -13,7 +13,6 @@ from pdfunc.model.flavours import FLAVOURS, combination
 from pdfunc.numerics import graph
 from pdfunc.numerics.network_kernel import FusedTrainer
 from pdfunc.numerics.network_torch import TorchTrainer
-from pdfunc.numerics.quadrature import gauss_legendre
 from pdfunc.studies.application import Application
 from tests.support import CONFIGS, experiment_of
 
@@ -36,6 +35,12 @@ def ranges(trained):
     for name, exponent, *ends in zip(*columns, strict=True):
         found.setdefault(str(name), {})[str(exponent)] = ends
     return found
+
+
+def gauss_legendre(edges, order):
+    nodes, weights = np.polynomial.legendre.leggauss(order)
+    half = np.diff(edges)[:, None] / 2
+    return edges[:-1, None] + half * (1 + nodes), half * weights
 
 
 def test_defaults_converge(hera, trained):

@@ -30,7 +30,7 @@ def integral(form, name, power):
     return quad(integrand, -60, 0, points=[-10, -3, -1], epsabs=1e-8)[0]
 
 
-@pytest.mark.parametrize("small", [0.05, 0.1, 0.5, 2.0])
+@pytest.mark.parametrize("small", [0.01, 0.1, 0.5, 2.0])
 @pytest.mark.parametrize("large", [0.1, 3.0, 25.0])
 def test_normalisation_is_a_beta_function(small, large):
     form = true_form(changed(xdv=f"Adv * x^{small} * (1 - x)^{large}"))
@@ -42,14 +42,19 @@ def test_normalisation_is_a_beta_function(small, large):
     [
         {"xdv": "Adv * (1 - x)^3"},
         {"xdv": "Adv * x^-0.2 * (1 - x)^3"},
-        {"xdv": "Adv * x^0.01 * (1 - x)^3"},
         {"xdv": "Adv * x / (1 - x)"},
         {"xs": "0.1 / x"},
-        {"xdv": "Adv * x * (1 + exp(-((x - 0.5) / 0.02)^2))"},
     ],
 )
-def test_integral_that_diverges_or_is_not_resolved_gives_no_number(pdfs):
-    assert np.isnan(solved_program(changed(**pdfs))([[-0.1, 3, 0.2]])).all()
+def test_integral_that_diverges_gives_no_number(pdfs):
+    assert np.isnan(solved_program(changed(**pdfs))([[-0.1, 3, 0.2]])).any()
+    with pytest.raises(InputError, match=r"diverges at x = [01]"):
+        true_form(changed(**pdfs))
+
+
+def test_a_narrow_peak_counts_toward_a_rule():
+    form = true_form(changed(xdv="Adv * x * (1 + exp(-((x - 0.5) / 0.001)^2) / 0.001)"))
+    assert form.parameters["Adv"].payload == pytest.approx(1 / (1 + np.sqrt(np.pi)), rel=1e-6)
 
 
 def test_derivatives_pass_through_the_solution():
@@ -116,3 +121,6 @@ def test_derived_integral_that_diverges_is_not_a_number(fit):
     means = run.table("bands").groupby("quantity")["mean"].mean()
     assert means["finite"] == pytest.approx(beta(0.5, 3.5), rel=1e-5)
     assert np.isnan(means["infinite"])
+    assert run.summary["methods"]["hessian"]["problems"] == [
+        "the integral infinite diverges at x = 0"
+    ]

@@ -185,3 +185,11 @@ def test_a_model_that_ends_before_the_level_is_reached(fit, tmp_path):
     row = fit(config | {"scans": {"delta_chi2": [4]}}).table("intervals").iloc[0]
     assert (row["lower"], row["upper"]) == pytest.approx((0, 9), abs=1e-3)
     assert "lower end" in row["problems"]
+
+
+def test_a_network_borrows_no_degrees_of_freedom(fit):
+    run = fit({"methods": HESSIAN | {"network": {"replicas": 4, "epochs": 50}}})
+    totals = run.table("datasets").groupby("method").nth(-1).set_index("method")
+    assert totals.loc["hessian", "degrees_of_freedom"] == pytest.approx(16)
+    assert np.isfinite(totals.loc["network", "chi2"])
+    assert totals.loc["network", ["degrees_of_freedom", "p_value"]].isna().all()

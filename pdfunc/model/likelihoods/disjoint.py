@@ -12,6 +12,7 @@ from pdfunc.arrays import Array, Table, stack_tables
 from pdfunc.ensemble import Ensemble
 from pdfunc.errors import InputError, suggest
 from pdfunc.model.curvature import curvature
+from pdfunc.model.evaluator import Evaluator
 from pdfunc.model.experiment import Experiment
 from pdfunc.model.form import Form
 from pdfunc.model.likelihoods.base import Likelihood, shared_program
@@ -178,5 +179,5 @@ class _PartialModel(Model):
         return shared_program(rows, len(self.parameters))
 
     @cached_property
-    def evaluate(self) -> Program:
+    def evaluate(self) -> Evaluator:
         return self.whole.evaluate

@@ -1,0 +1,138 @@
+"""Every quantity that gets a band, at any members, with its integrals refined and checked there."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pdfunc.arrays import Array
+from pdfunc.ensemble import Ensemble
+from pdfunc.model.form import Form
+from pdfunc.model.quantities import NETWORK_ACCURACY, Quantities
+from pdfunc.model.sum_rules import SumRuleForm
+from pdfunc.model.theory import Theory
+from pdfunc.numerics import graph
+from pdfunc.numerics.integrals import ACCURACY, DETAIL, Integral
+from pdfunc.numerics.program import Program
+
+_PROBES = 16
+_ROUNDS = 8
+_MEMBERS_CHECKED = 1000  # for the fitted integrals
+
+
+def fitted_integrals(theory: Theory, form: Form) -> dict[str, Integral]:
+    """Those inside the predictions, by what a message calls them."""
+    own = {"a sum rule's integral": form.integral} if isinstance(form, SumRuleForm) else {}
+    return own | theory.integrals(form)
+
+
+@dataclass(frozen=True)
+class _Check:
+    """Which members some integrals' rules are not good enough for."""
+
+    program: Program
+
+    @classmethod
+    def of(cls, integrals: list[Integral], count: int, detail: int = 1) -> "_Check":
+        nodes = [
+            node for each in integrals for node in each.checked(-(-detail // len(each.rule.limits)))
+        ]
+        return cls(Program(graph.concatenate(nodes), count, derivatives=False))
+
+    def failing(self, members: Array) -> Array:
+        chunks = np.array_split(members, 1 + len(members) * self.program.size // 2**20)
+        return np.vstack([each[~np.isfinite(self.program(each)).all(axis=1)] for each in chunks])
+
+
+class Refined(NamedTuple):
+    quantities: Quantities
+    """With rules that serve the members."""
+    values: Array
+
+
+class Evaluator:
+    """values[member, quantity] for parameters[member, parameter]. It keeps no state."""
+
+    def __init__(self, quantities: Quantities, theory: Theory, form: Form, count: int) -> None:
+        self._quantities, self._theory, self._form, self._count = quantities, theory, form, count
+        self._program = self._compile(quantities)
+        self.size = self._program.size
+        self._checks = {
+            role: (_Check.of(found, count), _Check.of(found, count, DETAIL))
+            for role, found in (
+                ("derived", [each for _, each in quantities.integrals(theory, form)]),
+                ("fitted", [*fitted_integrals(theory, form).values()]),
+            )
+            if found
+        }
+
+    def _compile(self, quantities: Quantities) -> Program:
+        return Program(quantities.node(self._theory, self._form), self._count, derivatives=False)
+
+    def _suspects(self, role: str, first: Array, members: Array) -> Array:
+        """Narrow peaks are looked for at the `first` member only."""
+        if role not in self._checks:
+            return members[:0]
+        quick, thorough = self._checks[role]
+        return np.vstack([thorough.failing(first), quick.failing(members)])
+
+    def __call__(self, members: Array) -> Array:
+        return self.refined(members).values
+
+    def refined(self, members: Array) -> Refined:
+        values, quantities = self._program(members), self._quantities
+        if "derived" not in self._checks:
+            return Refined(quantities, values)
+        members = np.asarray(members, float)
+        suspects = self._suspects("derived", members[:1], members[np.isnan(values).any(axis=1)])
+        for _ in range(_ROUNDS):
+            finer, _ = quantities.probed(self._theory, self._form, _some(suspects))
+            if finer.panels == quantities.panels:
+                break
+            values, quantities = self._compile(finer)(members), finer
+            suspects = members[np.isnan(values).any(axis=1)]
+        return Refined(quantities, values)
+
+    def problems(self, ensemble: Ensemble) -> list[str]:
+        """The integrals that diverge, or miss their accuracy, at an ensemble's members."""
+        if not self._checks:
+            return []
+        if ensemble.values is not None:
+            return self._missing(ensemble.values)
+        theory, form, members = self._theory, self._form, ensemble.parameters[:, : self._count]
+        suspects = _some(self._suspects("derived", members[:1], members))
+        _, faults = self._quantities.probed(theory, form, suspects)
+        problems = [f"the integral {name} {fault}" for name, fault in faults.items()]
+        members = ensemble.thinned(_MEMBERS_CHECKED).parameters[:, : self._count]
+        if len(suspects := _some(self._suspects("fitted", members[:1], members))):
+            for name, integral in fitted_integrals(theory, form).items():
+                if len(_Check.of([integral], self._count, DETAIL).failing(suspects)):
+                    fault = integral.probed(suspects, DETAIL // len(integral.rule.limits)).fault
+                    problems.append(f"{name} {fault or _FAR_FROM_PROBES}")
+        return problems
+
+    def _missing(self, values: Array) -> list[str]:
+        """For a network's values[member, quantity]. What it does not fit is NaN, and no fault."""
+        is_finite, derived = np.isfinite(values), self._quantities.derived
+        fixed = [name for name, node in self._form.parameters.items() if node.is_constant]
+        known, incomplete, end = {"x", *fixed}, set(), self.size
+        for curve in reversed([*self._quantities.curves(self._theory, self._form)]):
+            found, end = is_finite[:, end - curve.node.size : end], end - curve.node.size
+            known |= {curve.name} if found.any() else set()
+            incomplete |= set() if found.all() else {curve.name}
+        return [
+            f"the integral {name} diverges, or misses an accuracy of {NETWORK_ACCURACY:g}"
+            for name, each in derived.items()
+            if each.rule is not None and name in incomplete
+            if name in known or known.issuperset(each.expression.names)
+        ]
+
+
+_FAR_FROM_PROBES = (
+    f"misses its accuracy of {ACCURACY:g} at the result; give each parameter a `start` near its "
+    "fitted value, and a narrower `range`"
+)
+
+
+def _some(members: Array) -> Array:
+    return members[:: 1 + len(members) // _PROBES]
