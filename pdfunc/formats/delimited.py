@@ -18,6 +18,8 @@ from pdfunc.formats.foreign import refuse_foreign
 SPACES = " "
 DELIMITERS = (",", ";", "\t", "|", SPACES)
 _AS_PYTHON = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{FULLWIDTH FULL STOP},Dd", "--..ee")
+# Spreadsheets write #N/A, #DIV/0! and the like for a number that is missing: no comment.
+_COMMENT = re.compile(r"\s*#(?!(N/A|NAME\?|[A-Z]+(/0)?!)(?![^\s,;|]))")
 _THOUSANDS = re.compile(r"\s*[-+\N{MINUS SIGN}]?[1-9]\d{0,2}[,.]\d{3}\s*")
 
 
@@ -49,7 +51,7 @@ def rows(
     path: Path, lines: Sequence[str], delimiter: str, first: int = 1
 ) -> Iterator[tuple[int, list[str]]]:
     """Line number and cells of each row that is neither blank nor a comment."""
-    kept = ["" if line.lstrip().startswith("#") else line for line in lines]
+    kept = ["" if _COMMENT.match(line) else line for line in lines]
     reader, start = _reader(kept, delimiter, strict=True), first
     try:
         for cells in reader:

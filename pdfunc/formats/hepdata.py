@@ -14,13 +14,13 @@ from pdfunc.errors import InputError, under
 from pdfunc.formats import delimited
 from pdfunc.formats.hepdata_files import Variable, listing, read_variables
 from pdfunc.formats.reading import Reading, Sizes, as_shares, points
+from pdfunc.formats.titles import is_spelling_of, units_of
 from pdfunc.options import Options
 
 _MISSING = ("", "-")
 _TREATMENTS = "uncorrelated, add, mult, add_NAME, mult_NAME or ignore"
-_UNIT = re.compile(r" \[([^\]]*)\]")
 _INFINITY = re.compile(r"^\$?([-+]?)(?:\.inf|\\infty|∞)\$?$", re.IGNORECASE)
-_UNITS = {"x": ("",), "Q2": ("", "gev2")}
+_UNITS = {"x": ("",), "Q2": ("", "gev2", "(gev/c)2", "gev2/c2")}
 
 
 def _is_treatment(text: str) -> str:
@@ -81,12 +81,17 @@ class HepDataChoices(Options):
             if not isinstance(given, str):
                 found[name] = np.full(count, np.nan if given is None else given)
                 continue
-            matches = _named(given, titles)
+            matches = alike = _named(given, titles)
             if name in _UNITS and name not in self.kinematics:
-                matches = [title for title in matches if _units(title) in _UNITS[name]]
-            is_needed = name in self.kinematics or (bool(matches) and name in ("x", *wanted))
-            is_needed |= name == "x" and not has_another
+                matches = [title for title in matches if units_of(title) in _UNITS[name]]
+            is_needed = name in self.kinematics or (bool(alike) and name in wanted)
+            is_needed |= name == "x" and (bool(matches) or not has_another)
             try:
+                if alike and not matches:
+                    raise InputError(
+                        f"'{alike[0]}' may be in other units than {name}; to take its numbers as "
+                        f"they are, write `kinematics: {{{name}: '{alike[0]}'}}`"
+                    )
                 if len(matches) != 1:
                     raise InputError(f"say which column is {name}: `kinematics: {{{name}: NAME}}`")
                 found[name], unplaced[name] = self._positions(matches[0], cells, present, variable)
@@ -230,12 +235,4 @@ def _refuse_text(title: str, cells: list[str], values: Array) -> None:
 def _named(given: str, titles: list[str]) -> list[str]:
     """Titles equal to `given`, or else equal but for units, case and typesetting."""
     exact = [title for title in titles if title == given]
-    return exact or [title for title in titles if _bare(_UNIT.sub("", title)) == _bare(given)]
-
-
-def _units(title: str) -> str:
-    return _bare("".join(_UNIT.findall(title)))
-
-
-def _bare(text: str) -> str:
-    return re.sub(r"\\(mathrm|text|rm)|[\s$*^{}\\]", "", text).lower()
+    return exact or [title for title in titles if is_spelling_of(given, title)]

@@ -19,6 +19,7 @@ _NESTED = (".yaml", ".yml", ".json")
 _METADATA = re.compile(r"#: (table_doi|name|description|data_file|data_license|keyword \w+):")
 _AFTER_DESCRIPTION = ("#: data_file:", "#: data_license:", "#: keyword ")
 _DATA_FILE = re.compile(r"^data_file: *(.+)", re.MULTILINE)
+_Rows = list[tuple[int, list[str]]]
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,11 @@ def _load_json(text: str) -> Any:
 def _load_yaml(text: str) -> Any:
     """Every scalar stays text. Depth is checked first: the fast loader recurses without a limit."""
     loader, depth = getattr(yaml, "CBaseLoader", yaml.BaseLoader), 0
+    documents = 0
     for event in yaml.parse(text, loader):
+        documents += isinstance(event, yaml.DocumentStartEvent)
+        if documents > 1:
+            raise yaml.YAMLError("it has several parts, as a whole record does; save one table")
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
         if depth > limits.CONFIG_DEPTH:
@@ -153,19 +158,31 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _from_csv(path: Path, text: str) -> list[Variable]:
-    """Each dependent variable is a block: `#:` qualifiers, a header, rows, and a blank line."""
-    variables = []
-    qualifiers: list[tuple[str, str]] = []
+    """Each dependent variable is a block: `#:` qualifiers, a header, and rows.
+
+    Blocks repeat their first header, so a blank line or a comment among the rows starts none.
+    """
+    blocks: list[tuple[list[str], _Rows]] = []
+    notes: list[str] = []
+    first_header = None
     lines = enumerate(_without_description(text.split("\n")), 1)
-    for is_rows, group in groupby(lines, lambda each: each[1].strip(", \t")[:1] not in "#"):
+    for is_note, group in groupby(lines, lambda each: each[1].lstrip().startswith("#:")):
         numbers, texts = zip(*group, strict=True)
-        if is_rows:
-            rows = list(delimited.rows(path, texts, ",", numbers[0]))
-            variables.append(_csv_variable(path, rows, _unique(qualifiers)))
-        else:
-            notes = [delimited.split(t[2:], ",") for t in texts if not _METADATA.match(t)]
-            qualifiers = [(name, "".join(rest)) for name, *rest in filter(None, notes) if any(rest)]
-    return variables
+        if is_note:
+            notes += [each.lstrip() for each in texts]
+            continue
+        for line, cells in delimited.rows(path, texts, ",", numbers[0]):
+            cells = [cell.strip() for cell in cells]
+            if notes or not blocks or cells[0] == first_header:
+                blocks.append((notes, []))
+                notes, first_header = [], cells[0] or None
+            blocks[-1][1].append((line, cells))
+    return [_csv_variable(path, rows, _csv_qualifiers(notes)) for notes, rows in blocks]
+
+
+def _csv_qualifiers(notes: list[str]) -> dict[str, str]:
+    rows = [delimited.split(note[2:], ",") for note in notes if not _METADATA.match(note)]
+    return _unique([(name, "".join(rest)) for name, *rest in filter(None, rows) if any(rest)])
 
 
 def _without_description(lines: list[str]) -> list[str]:
@@ -177,14 +194,17 @@ def _without_description(lines: list[str]) -> list[str]:
     return lines
 
 
-def _csv_variable(
-    path: Path, rows: list[tuple[int, list[str]]], qualifiers: dict[str, str]
-) -> Variable:
+def _csv_variable(path: Path, rows: _Rows, qualifiers: dict[str, str]) -> Variable:
     (first, headers), *body = rows
+    while not headers[-1]:  # a spreadsheet pads every row to the longest
+        headers = headers[:-1]
     for line, cells in body:
-        if len(cells) != len(headers):
-            raise InputError(f"{path}:{line}: {len(cells)} cells under {len(headers)} headers")
-    columns = [[cells[place].strip() for _, cells in body] for place in range(len(headers))]
+        if len(cells) < len(headers) or any(cells[len(headers) :]):
+            raise InputError(
+                f"{path}:{line}: {len(cells)} cells under {len(headers)} headers; HEPData writes "
+                "commas between cells and points in numbers, so download the table again"
+            )
+    columns = [[cells[place] for _, cells in body] for place in range(len(headers))]
     end = len(headers)
     while end > 2 and headers[end - 1].endswith(" -") and headers[end - 2].endswith(" +"):
         end -= 2

@@ -76,6 +76,8 @@ def _from_numpy(path: Path) -> Array:
 def _from_text(path: Path) -> Array:
     lines = delimited.read_text(path).split("\n")
     rows = list(delimited.rows(path, lines, _delimiter(lines)))
+    while rows and not any(cells[-1].strip() for _, cells in rows):
+        rows = [(line, cells[:-1]) for line, cells in rows]
     if (
         len(rows) > 1
         and rows[0][1][0].lower() != "nan"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from pdfunc.errors import InputError
 from pdfunc.formats import delimited
 from pdfunc.formats.columns import Columns
 from pdfunc.formats.reading import Reading, Sizes, points
+from pdfunc.formats.titles import is_spelling_of
 
 _SOURCE = re.compile(r"(add|mult)[_ -].+", re.IGNORECASE)
 _LIKE_AN_ERROR = re.compile(
@@ -39,6 +41,7 @@ def read_table(
     dataset, observable = table.find("dataset"), table.find("observable")
     taken = {value, error, dataset, observable, *wanted.values(), *map(table.require, ignore)}
     rest = [header for header in table.headers if header and header not in taken]
+    _refuse_other_spellings(table, [name for name, header in wanted.items() if not header], rest)
     data = points(
         table.numbers(value),
         _kinematics(table, wanted),
@@ -51,6 +54,16 @@ def read_table(
     _refuse_total(table, data.values)
     _refuse_forgotten_errors(table, [header for header in rest if not _SOURCE.fullmatch(header)])
     return Reading(data, (path.resolve(),), str(path), table.lines, names_its_sets=bool(dataset))
+
+
+def _refuse_other_spellings(table: Columns, missing: list[str], unused: list[str]) -> None:
+    """A cut for all sets would otherwise pass over a table whose Q2 is headed `Q^2 [GeV^2]`."""
+    for name, header in product(missing, unused):
+        if is_spelling_of(name, header):
+            raise InputError(
+                f"{table.where()}: no column '{name}'; if '{header}' is it, in the same units, "
+                "rename it, and otherwise list it under `ignore`"
+            )
 
 
 def _kinematics(table: Columns, wanted: dict[str, str | None]) -> dict[str, Array]:

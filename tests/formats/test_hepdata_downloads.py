@@ -184,3 +184,30 @@ def test_a_correlation_matrix_with_its_errors(load, entry, tmp_path, labels, uni
     kept = correlation[::2, ::2]
     expected = 0.01 * kept + 0.04 * (np.eye(2) if labels == "stat" else kept) + 0.09
     np.testing.assert_allclose(data.dense_covariance(data.values), expected, rtol=2e-6)
+
+
+@pytest.mark.parametrize("between", ["", "  ", ",,,", "# 0.2,9,0.1,-0.1"])
+@pytest.mark.parametrize("padding", ["", ",,"])
+def test_an_edited_download_loses_no_points(load, entry, between, padding):
+    lines = ["x,F,stat + , stat -", "0.1,1,.1,-.1", between, "0.3,2,.1,-.1", ""]
+    lines += ["x,G,stat +,stat -", "0.1,3,.1,-.1", "0.3,4,.1,-.1"]
+    text = HEAD + "".join(f"{line}{padding}\n" for line in lines)
+    assert load(entry(text, "t.csv", value=1)).values.tolist() == [1, 2]
+    assert load(entry(text, "t.csv", value="G")).values.tolist() == [3, 4]
+
+
+def test_other_units_do_not_escape_a_cut(load, entry):
+    def with_title(title, **choices):
+        text = f"{HEAD}x,{title},F,stat +,stat -\n.1,2,1,.1,-.1\n.2,5,2,.1,-.1"
+        return entry(text, "t.csv", **choices)
+
+    for title in ("$Q^2$ [(GeV/c)$^2$]", "Q^2 (GeV^2)"):
+        assert load(with_title(title), cuts="Q2 > 3").values.tolist() == [2]
+    with pytest.raises(InputError, match="may be in other units"):
+        load(with_title("Q2 [TeV2]"), cuts="Q2 > 3")
+    assert len(load(with_title("Q2 [TeV2]", kinematics={"Q2": "Q2 [TeV2]"}), cuts="Q2 > 3")) == 1
+
+
+def test_a_record_in_one_file_is_named(load, entry):
+    with pytest.raises(InputError, match="a whole record"):
+        load(entry("comment: c\n---\n" + yaml.safe_dump(table([{"value": 1}]))))

@@ -79,3 +79,24 @@ def test_files_are_named_for_what_they_are(load, tmp_path, key):
 def test_a_real_xfitter_file(load, outside_files):
     with pytest.raises(InputError, match="an xFitter data file"):
         load(outside_files / "xfitter/data/HERA1+2_CCem.dat")
+
+
+@pytest.mark.parametrize("header", ["Q^2", "Q2 [GeV^2]", "Q**2 (GeV**2)", "Q²", "$Q^{2}$"])
+def test_another_spelling_does_not_escape_a_cut(load, two, tmp_path, header):
+    (tmp_path / "t.csv").write_text(f"x,{header},value,error\n0.1,2,1,0.1\n", encoding="utf-8")
+    with pytest.raises(InputError, match=r"no column 'Q2'.*rename it"):
+        load("t.csv", "dis.csv", cuts="Q2 > 3")
+    assert len(load({"path": "t.csv", "ignore": header}, "dis.csv", cuts="Q2 > 3")) == 2
+
+
+@pytest.mark.parametrize("cell", ["#N/A", "#DIV/0!", "#VALUE!", "#NAME?"])
+def test_a_spreadsheets_error_is_no_comment(load, tmp_path, cell):
+    (tmp_path / "t.csv").write_text(f"x,value,error\n#NOTE\n0.1,1,0.1\n{cell},1,0.1\n")
+    with pytest.raises(InputError, match=r"t\.csv:4: x is '#"):
+        load("t.csv")
+
+
+def test_a_matrix_may_end_its_rows_with_separators(load, two, tmp_path):
+    (tmp_path / "c.csv").write_text("1,0.5,,\n0.5,1,,\n")
+    data = load("top.csv", covariance={"path": "c.csv", "correlation_of": "error"})
+    assert data.dense_covariance(data.values)[0] == pytest.approx([0.01, 0.005])
