@@ -84,7 +84,7 @@ def _placed(data: Data, reading: Reading, kept: Array, needed: Collection[str]) 
     kinematics = dict(data.kinematics)
     for name, is_open in reading.unplaced.items():
         if (is_open & kept).any() and name in ("x", *needed):
-            row = (is_open & kept).argmax()
+            row = int((is_open & kept).argmax())
             raise InputError(
                 f"{reading.where(row)}: the bin in {name} has no middle, for it reaches infinity "
                 f"or, with `bins: geometric`, 0; leave it out with `cuts: row != {row}`"

@@ -166,8 +166,8 @@ class HepDataChoices(Options):
                 )
             keys[found[0]] = key
         for label in [label for label in labels if label not in keys]:
-            if key := self._closest([each for each in patterns if _fits(label, each)], label):
-                keys[label] = key
+            if best := self._closest([each for each in patterns if _fits(label, each)], label):
+                keys[label] = best
         for pattern in patterns:
             if not any(_fits(label, pattern) for label in labels):
                 raise InputError(f"'{pattern}' fits no error", (pattern,))
