@@ -5,6 +5,7 @@ import tarfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -23,6 +24,8 @@ COLUMNS = [*PDG_NUMBERS, -6, 6, 22]
 """Of a set that was read: PARTONS, then top and the photon. What it lacks is zero."""
 _ARCHIVES = (".tar.gz", ".tgz", ".tar")
 _MEMBER = re.compile(r"([^.].*)_(\d{4,})\.dat")
+_COMMENT = re.compile(r"#.*")
+_SEPARATOR = re.compile(r"\n[ \t]*---[ \t\r]*$", re.MULTILINE)
 _FLOORS = {"0": -np.inf, "1": 0.0, "2": 1e-10}  # by ForcePositive
 
 
@@ -169,9 +172,7 @@ def _entries(name: str, text: str) -> dict[str, Any]:
 
 
 def _member(name: str, text: str) -> _Member:
-    lines = [kept for line in text.splitlines() if (kept := line.partition("#")[0].strip())]
-    ends = [k for k, line in enumerate(lines) if line == "---"]
-    blocks = [lines[a + 1 : b] for a, b in zip(ends, [*ends[1:], None], strict=False)]
+    header, *blocks = map(str.strip, _SEPARATOR.split("\n" + _COMMENT.sub("", text)))
     subgrids: list[Subgrid] = []
     for number, block in enumerate(filter(None, blocks), 1):
         try:
@@ -186,19 +187,21 @@ def _member(name: str, text: str) -> _Member:
         raise InputError(f"{name} is not a whole LHAPDF member in the lhagrid1 format")
     if np.any(np.diff([grid.energies[0] for grid in subgrids]) <= 0):
         raise InputError(f"{name} is not a whole LHAPDF member: its subgrids do not rise in Q")
-    pairs = (line.partition(":") for line in lines[: ends[0]])
+    pairs = (line.partition(":") for line in header.splitlines())
     return _Member(name, {key.strip(): value.strip(" \t'\"") for key, _, value in pairs}, subgrids)
 
 
-def _block(lines: list[str]) -> Subgrid:
-    if len(lines) < 4:
+def _block(text: str) -> Subgrid:
+    lines = iter(text.splitlines())
+    head, rows = list(islice(filter(str.strip, lines), 3)), list(lines)
+    if not rows:
         raise ValueError("there are no values")
-    x, energies, pids = (np.array(line.split(), float) for line in lines[:3])
+    x, energies, pids = (np.array(line.split(), float) for line in head)
     if not (len(x) > 1 and x[0] > 0 and np.all(np.diff(x) > 0)):
         raise ValueError("the knots in x are not positive and rising")
     if not (energies[0] > 0 and np.all(np.diff(energies) >= 0)):
         raise ValueError("the knots in Q are not positive and rising")
-    numbers = np.loadtxt(lines[3:], comments=None, ndmin=2)
+    numbers = np.loadtxt(rows, comments=None, ndmin=2)
     if numbers.shape != (len(x) * len(energies), len(pids)):
         raise ValueError(
             f"there are {len(numbers)} rows of {numbers.shape[1]} values, and the knots need "
