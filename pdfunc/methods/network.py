@@ -43,6 +43,8 @@ _LARGEST_FUSED = 20_000  # weights
 _PART_SECONDS = 0.25
 _PART_CELLS = 2**25  # of loss histories and layers, for the replicas of one part
 _FINAL_RATE_SHARE = 0.1
+_USUAL_FRACTION = 0.6
+_FEWEST_TO_SPLIT = 20  # points for each output
 
 
 class Network(Method):
@@ -52,7 +54,8 @@ class Network(Method):
     fit: Literal["auto", "pdfs", "observables"] = "auto"
     epochs: Annotated[Count, Field(le=1_000_000)] = 2000
     learning_rate: Positive = 0.01
-    partition_fraction: Share = 0.6
+    partition_fraction: Share | None = None
+    """By default 0.6, or 1 if the points are too few to spare any for validation."""
     early_stopping: bool = True
     """False trains on the same share of the points, and keeps the lowest training loss."""
     preprocessing: Literal["auto"] | bool | dict[str, ExponentRanges] = "auto"
@@ -65,13 +68,14 @@ class Network(Method):
     device: str = "cpu"
 
     resamples: ClassVar[bool] = True
+    revision: ClassVar[int] = 2
     _rounds: Rounds | None = PrivateAttr(None)
     _training: Training | None = PrivateAttr(None)
 
     def check(self, problem: Problem) -> None:
         super().check(problem)
-        training_points(self.partition_fraction, len(problem.data))
         wiring = self.wiring(problem)
+        training_points(self._fraction(wiring), len(problem.data))
         per_member = self._weights + len(problem.data) + 4 * len(problem.model.quantities.x)
         in_training = _GROUP * (6 * self._weights + 3 * len(problem.data) * sum(self.layers))
         size = 24 * self.replicas * per_member + 4 * in_training
@@ -92,6 +96,12 @@ class Network(Method):
                 raise InputError(
                     f"'{self.device}' is not available ({reason}); use cpu", ("device",)
                 )
+
+    def _fraction(self, wiring: Wiring) -> float:
+        """Where a point has no neighbour to stand in for it, the validation loss is lowest before
+        the network has learnt the curve, and all replicas miss the truth on the same side."""
+        can_split = wiring.points_per_output >= _FEWEST_TO_SPLIT
+        return self.partition_fraction or (_USUAL_FRACTION if can_split else 1.0)
 
     def _always_preprocesses(self, model: Model) -> bool:
         """Whatever the values of the data."""
@@ -160,13 +170,14 @@ class Network(Method):
         """The rate falls along half a cosine: large steps first, and little jitter at the end."""
         fall = (1 + np.cos(np.linspace(0, np.pi, self.epochs))) / 2
         rates = self.learning_rate * (_FINAL_RATE_SHARE + (1 - _FINAL_RATE_SHARE) * fall)
+        wiring = self.wiring(experiment.problem)
         return Training(
             experiment,
-            self.wiring(experiment.problem),
+            wiring,
             tuple(self.layers),
             self.activation,
             rates,
-            self.partition_fraction,
+            self._fraction(wiring),
             self.early_stopping,
             self.noise,
         )

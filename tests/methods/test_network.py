@@ -12,7 +12,7 @@ from pdfunc.methods.networks.preprocessing import are_steep_power_laws, effectiv
 from pdfunc.model.experiment import Experiment
 from pdfunc.seeds import Streams
 from pdfunc.studies.application import Application
-from tests.support import CONFIGS, ROOT, experiment_of, parameters_of, write_table
+from tests.support import CASES, CONFIGS, ROOT, experiment_of, parameters_of, write_table
 
 TOY50 = {"data": {"toy": {"points": 50}}}
 
@@ -141,10 +141,39 @@ def test_undertraining_is_unreliable(fit, options):
 
 
 def test_poor_generalisation_is_a_result(fit):
-    run = fit(toy(partition_fraction=0.1, fit="observables", preprocessing=False))
+    run = fit(toy(partition_fraction=0.1, early_stopping=False, replicas=100))
     assert run.ok
-    assert run.summary["methods"]["network"]["validation_loss"] > 4
-    assert run.summary["methods"]["network"]["kept_untrained"] > 0.1
+    assert run.summary["methods"]["network"]["replica_chi2_per_point"] > 4
+
+
+def test_few_points_are_all_trained_on(fit):
+    """The networks then pass through their pseudodata, so the band there is the data's."""
+    run = fit(CASES / "network_ends.yaml")
+    result, data = run.summary["methods"]["network"], run.problem.data
+    assert (result["status"], result["partition_fraction"]) == ("ok", 1)
+    mean, std = run.band("network", "f", data.kinematics["x"])
+    assert mean == pytest.approx(data.values, abs=4 * 0.01 / np.sqrt(100))
+    assert std == pytest.approx(0.01, rel=4 / np.sqrt(200))
+
+
+@pytest.mark.parametrize(
+    ("early_stopping", "words"),
+    [(True, "were kept untrained"), (False, "mean does not describe the data")],
+)
+def test_a_split_that_spoils_the_fit_is_unreliable(fit, early_stopping, words):
+    network = {"partition_fraction": 0.6, "early_stopping": early_stopping}
+    run = fit(CASES / "network_ends.yaml", overrides={"methods": {"network": network}})
+    result = run.summary["methods"]["network"]
+    assert result["chi2"] > 100
+    assert words in result["problems"][0]
+
+
+def test_the_default_toy_is_unbiased_at_its_end(coverage):
+    """With a split, sigma2 is 15% low at x = 0.9: here 1.2 widths, or over five of these errors."""
+    run = coverage({"methods": {"network": {"replicas": 32}}}, 30)
+    edge = run.table("coverage").query("quantity == 'sigma2' and x > 0.899")
+    assert run.summary["methods"]["network"]["status"] == "ok"
+    assert abs(edge["pull_mean"].item()) < 3 / np.sqrt(30)
 
 
 def test_without_validation_the_network_overfits():
@@ -218,6 +247,7 @@ def test_pdfs_that_the_data_cannot_separate_get_no_band(fit, refusal):
     run = fit(toy() | one)
     assert run.summary["methods"]["network"]["fit"] == "observables"
     assert run.table("bands").query("role == 'pdf'")["std"].isna().all()
+    assert "no band for any PDF" in run.summary["methods"]["network"]["notes"][0]
     assert "cannot separate q1, q2" in refusal(toy(fit="pdfs") | one)
 
 

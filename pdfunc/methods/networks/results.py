@@ -1,11 +1,10 @@
-"""From trained networks to an ensemble: what is saved, and whether the training was enough."""
-
-from collections.abc import Iterator
+"""From trained networks to an ensemble: what is saved and reported."""
 
 import numpy as np
 
 from pdfunc.arrays import Array, Table
 from pdfunc.ensemble import Ensemble
+from pdfunc.methods.networks import diagnostics
 from pdfunc.methods.networks.members import LOGARITHMIC_SPAN, Members
 from pdfunc.methods.networks.preprocessing import ROUNDS, Rounds, effective_exponents
 from pdfunc.methods.networks.scales import Curves
@@ -16,8 +15,6 @@ from pdfunc.numerics.perceptron import Batch
 
 _FAILED_SHARE = 0.01
 _LATE = 0.75  # the share of the epochs after which the validation loss should have settled
-_STILL_FALLING = 0.1
-_UNTRAINED_LOSS = 10
 _CURVE_POINTS = 100
 _SHARED = (
     "is_direct",
@@ -54,17 +51,14 @@ def of_part(
     best = losses[:, 1].argmin(axis=1)
     kept = losses[np.arange(len(best)), :, best]
     is_finite = np.isfinite(fitted).all(axis=1) & np.isfinite(losses[:, :, -1]).all(axis=1)
-    covariance, data = training.whitener, wiring.data
-    with np.errstate(all="ignore"):
-        rows = np.pad(fitted, ((0, 0), (0, len(covariance.errors) - len(data))))
-        residuals = (covariance.whiten(rows) - batch.targets)[:, :points]
     arrays = members.to_arrays() | {
         "best_epoch": best,
         "training_loss": kept[:, 0],
         "validation_loss": kept[:, 1],
         "lowest_training_loss": losses[:, 0].min(axis=1),
         "early_validation_loss": losses[:, 1, : int(_LATE * losses.shape[2])].min(axis=1),
-        "chi2": np.einsum("ij,ij->i", residuals, residuals),
+        "chi2": training.chi2(fitted, batch.targets),
+        "fitted": fitted,
         "is_training": batch.training[:, :points],
     }
     arrays = {k: each if k.startswith(_SHARED) else each[is_finite] for k, each in arrays.items()}
@@ -86,11 +80,14 @@ def merged(
         for name, first in parts[0].arrays.items()
     }
     members, failed = Members.from_arrays(arrays), sum(part.failed for part in parts)
-    count = len(members.network_weights)
+    count, fitted = len(members.network_weights), arrays.pop("fitted")
     summary: dict[str, object] = {
         "fit": "observables" if wiring.is_direct else "pdfs",
         "trainer": trainer,
+        "partition_fraction": training.partition_fraction,
     }
+    if wiring.is_direct:
+        summary["notes"] = ["it fitted the observables directly, so it gives no band for any PDF"]
     problems, tables = [], {}
     if failed > _FAILED_SHARE * (count + failed):
         problems.append(
@@ -104,9 +101,9 @@ def merged(
         grid = curves(wiring, members, _CURVE_POINTS)
         arrays["curve_x"] = np.array([x for x, _ in grid.values()])
         arrays["curves"] = np.stack([values for _, values in grid.values()], axis=1)
-        problems += _undertraining(training, arrays)
+        problems += diagnostics.problems(training, arrays, fitted)
         summary |= {
-            "kept_untrained": np.mean(arrays["training_loss"] > _UNTRAINED_LOSS),
+            "kept_untrained": diagnostics.untrained_share(arrays),
             "replica_chi2_per_point": np.median(arrays["chi2"]) / len(wiring.data),
             **{n: np.median(arrays[n]) for n in ("training_loss", "validation_loss", "best_epoch")},
         }
@@ -129,30 +126,6 @@ def merged(
         arrays=arrays,
         tables=tables,
     )
-
-
-def _undertraining(training: Training, arrays: dict[str, Array]) -> Iterator[str]:
-    """A high validation loss alone is poor generalisation: a result, and no fault."""
-    points = arrays["is_training"][0].sum()
-    experiment = training.experiment
-    # Real data, with an imperfect theory, may stay above 1 for any form.
-    expected = np.clip(experiment.minima.chi2[0] / len(experiment.problem.data), 1, 2)
-    expected += training.noise and experiment.problem.noisy_replicas
-    reached = np.median(arrays["lowest_training_loss"])
-    cure = "raise epochs, or change learning_rate or layers"
-    # Beyond a quarter more than the noise explains, allowing for the data's own fluctuation.
-    if reached > 1.25 * expected + 3 * np.sqrt(2 / points):
-        yield (
-            f"the networks are undertrained, or the data inconsistent: the median training chi2 "
-            f"per point is {reached:.3g}, where a good fit has {expected:.2g}; {cure}"
-        )
-    elif training.partition_fraction < 1 and training.early_stopping:
-        early, last = arrays["early_validation_loss"], arrays["validation_loss"]
-        if (fall := np.median((early - last) / np.maximum(last, 1))) > _STILL_FALLING:
-            yield (
-                f"the networks are undertrained: the validation loss still fell by {fall:.0%} "
-                f"in the last quarter of the epochs; {cure}"
-            )
 
 
 def _ranges_table(wiring: Wiring, rounds: Rounds) -> Table:

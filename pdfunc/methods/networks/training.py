@@ -77,6 +77,15 @@ class Training:
         own = Whitener(shared.errors[measured], shared.basis[:, measured], shared.stretch)
         return own.extended(np.ones(self._unwhitened.size - len(measured)))
 
+    def chi2(self, fitted: Array, targets: Array | None = None) -> Array:
+        """Of fitted[member, point], against whitened `targets` or else the data themselves."""
+        points = len(self.wiring.data)
+        targets = self.experiment.objective.target if targets is None else targets
+        with np.errstate(all="ignore"):
+            rows = np.pad(fitted, ((0, 0), (0, len(self.whitener.errors) - points)))
+            residuals = self.whitener.whiten(rows)[:, :points] - targets[..., :points]
+            return np.einsum("ij,ij->i", residuals, residuals)
+
     @cached_property
     def nodes(self) -> tuple[Array, dict[Node, Array]]:
         """The distinct kinematics, and where each placeholder lies in the flat outputs there."""

@@ -90,6 +90,13 @@ class Wiring:
         """The data that bear on an output."""
         return self.data.observables == name if self.is_direct else np.ones(len(self.data), bool)
 
+    @property
+    def points_per_output(self) -> float:
+        """Of the observable with the fewest. PDFs share all the points."""
+        if self.is_direct:
+            return min(self.rows_of(name).sum() for name in self.outputs)
+        return len(self.data) / len(self.outputs)
+
     def curve(self, name: str, x: Array) -> Node:
         """An output along x, with any further kinematics at their medians."""
         if not self.is_direct:
