@@ -83,7 +83,7 @@ def _results(run: StoredRun) -> list[dict[str, Any]]:
         {
             "method": label,
             "is_reference": label == reference,
-            "fraction": config["methods"][label].get("partition_fraction", 1.0),
+            "fraction": _fraction(config["methods"][label] | result),
             "width": means.get((label, "observable"), np.nan),
             "pdf_width": means.get((label, "pdf"), np.nan),
             "chi2_per_point": (result.get("chi2") or np.nan) / result.get("points", 1),
@@ -92,6 +92,11 @@ def _results(run: StoredRun) -> list[dict[str, Any]]:
         }
         for label, result in run.summary["methods"].items()
     ]
+
+
+def _fraction(facts: dict[str, Any]) -> float:
+    """A network that was given none chooses its own, which only a fit records."""
+    return facts.get("partition_fraction", np.nan if facts["method"] == "network" else 1.0)
 
 
 def unsplit_width(rows: pd.DataFrame, label: str, column: str) -> tuple[float, str]:
