@@ -6,7 +6,7 @@ PIP := $(BIN)/python -m pip install --quiet
 # pip does this for every package but an editable one, and Python may be told not to.
 BYTECODE := $(BIN)/python -m compileall -q pdfunc
 
-.PHONY: help demo test validate lint test-lowest test-newest check-install \
+.PHONY: help demo test validate lint test-lowest test-newest test-processors check-install \
 	audit bench paper hera remedies lock
 
 help:  ## list these targets
@@ -45,6 +45,13 @@ test-lowest: $(VENV)-lowest/.installed  ## the core tests on the lowest versions
 test-newest: $(VENV)-newest/.installed  ## the core tests on the newest versions allowed
 	$(VENV)-newest/bin/python $(CORE)
 
+KERNEL_TESTS := $(BIN)/pytest -q -n 2 tests/numerics tests/methods/test_conformance.py
+
+# x86-64 only. Its `generic` processor has nothing beyond SSE2, which they all have.
+test-processors: $(INSTALLED)  ## the generated code with AVX2 only, and with no vector extension
+	NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES= $(KERNEL_TESTS)
+	NUMBA_CPU_NAME=generic NUMBA_CPU_FEATURES= $(KERNEL_TESTS)
+
 check-install: $(INSTALLED)  ## install a wheel and a git URL afresh, and use them read-only
 	tests/check_install.sh $(BIN)/python
 
@@ -58,8 +65,9 @@ bench: $(INSTALLED)  ## pdfunc beside its peers; ONLY="replicas samplers" picks 
 	$(BYTECODE)
 	$(BIN)/python -m benchmarks $(ONLY)
 
+# Exit status 3 is expected: the paper also trains networks on too few points.
 paper: $(INSTALLED)  ## the paper's figures and numbers, in runs/paper; ARGS=--help for options
-	$(BIN)/python -m paper $(ARGS)
+	$(BIN)/python -m paper $(ARGS) || test $$? = 3
 
 HERA_COVERAGE := $(BIN)/pdfunc coverage configs/hera_coverage.yaml
 HERA_SLOW := hessian: {}, hmc: {}, network: {replicas: 20}

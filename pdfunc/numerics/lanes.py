@@ -9,11 +9,12 @@ from contextlib import contextmanager
 from itertools import product
 from typing import Any, NamedTuple
 
-from llvmlite import binding, ir
+from llvmlite import ir
 
+from pdfunc.numerics.processor import processor
 from pdfunc.numerics.vectors import call, splat
 
-_HAS_AVX512 = binding.get_host_cpu_features().get("avx512f", False)
+_HAS_AVX512 = "+avx512f" in processor().features.split(",")
 LANES = 16 if _HAS_AVX512 else 8
 ACCUMULATORS = 25 if _HAS_AVX512 else 10
 """How many sums fit in registers, beside their operands."""

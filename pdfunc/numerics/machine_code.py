@@ -10,25 +10,12 @@ import llvmlite
 from llvmlite import binding
 
 from pdfunc.files import cache_directory, read_sealed, write_sealed
-
-
-@cache
-def _processor() -> dict[str, str]:
-    binding.initialize_native_target()
-    binding.initialize_native_asmprinter()
-    features = binding.get_host_cpu_features().flatten()
-    return {"cpu": binding.get_host_cpu_name(), "features": features}
-
-
-def _target_machine() -> Any:
-    processor = _processor()
-    target = binding.Target.from_triple(binding.get_process_triple())
-    return target.create_target_machine(**processor, opt=2, jit=True)
+from pdfunc.numerics.processor import processor
 
 
 def _compile(source: str, entry: str | None = None) -> bytes:
     """With `entry`, the module is cut down to that function and what it calls."""
-    module, machine = binding.parse_assembly(source), _target_machine()
+    module, machine = binding.parse_assembly(source), processor().target_machine()
     module.triple = binding.get_process_triple()
     module.verify()
     if entry is not None:
@@ -44,14 +31,14 @@ def _compile(source: str, entry: str | None = None) -> bytes:
 
 def load_cached(identity: str, make_source: Callable[[], str], entry: str | None = None) -> Any:
     """An engine for the code that `identity` stands for; the source is made only if need be."""
-    key = hashlib.sha256(f"{llvmlite.__version__} {_processor()} {identity}".encode()).hexdigest()
+    key = hashlib.sha256(f"{llvmlite.__version__} {processor()} {identity}".encode()).hexdigest()
     path = cache_directory() / "models" / f"{key}.o"
     code = read_sealed(path)
     if code is None:
         code = _compile(make_source(), entry)
         with suppress(OSError):  # a full disk costs only the cache
             write_sealed(path, code)
-    engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _target_machine())
+    engine = binding.create_mcjit_compiler(binding.parse_assembly(""), processor().target_machine())
     engine.add_object_file(binding.ObjectFileRef.from_data(code))
     engine.finalize_object()
     return engine
