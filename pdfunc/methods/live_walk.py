@@ -1,10 +1,8 @@
 """How dynesty finds each new live point: a compiled walk that tunes its own step and length."""
 
 import math
-from typing import Any
 
 import numpy as np
-from dynesty.internal_samplers import InternalSampler, SamplerReturn
 
 from pdfunc.arrays import Array
 from pdfunc.model.parameters import Parameters
@@ -18,7 +16,7 @@ _FEWEST_STEPS = 30
 _SLOWEST = 0.25
 
 
-class LiveWalk(InternalSampler):
+class LiveWalk:
     """It moves among parameters, not in dynesty's unit cube, and weighs the prior itself.
 
     A walk's length is set by the walks before it: stopping on its own progress would bias it.
@@ -31,7 +29,6 @@ class LiveWalk(InternalSampler):
         max_steps: int,
         generator: np.random.Generator,
     ) -> None:
-        super().__init__()
         self.density, self.max_steps, self.generator = density, max_steps, generator
         self.bounds = np.array([parameters.lower, parameters.upper])
         self.scale = 1 / math.sqrt(density.size)
@@ -41,19 +38,12 @@ class LiveWalk(InternalSampler):
         self.unmixed = 0
         """How many walks `max_steps` cut to a travel below 1."""
 
-    def _new_from_template(self, template_kwargs: Any) -> "LiveWalk":
-        return self
-
-    def __deepcopy__(self, memo: Any) -> "LiveWalk":
-        return self
-
-    def prepare_sampler(self, *, nested_sampler: Any, **given: Any) -> list[Any]:
-        return [(nested_sampler, given["loglstar"], given["points"][0])]
-
-    def sample(self, arguments: Any) -> Any:
-        sampler, floor, cube = arguments
-        live, random = sampler.live_v, self.generator.random
-        while sampler.live_logl[start := int(random() * len(live))] <= floor:
+    def __call__(
+        self, live: Array, log_likelihoods: Array, floor: float
+    ) -> tuple[Array, float, int]:
+        """A new point above `floor`, its log likelihood, and the steps that it took."""
+        random = self.generator.random
+        while log_likelihoods[start := int(random() * len(live))] <= floor:
             pass  # dynesty has checked that some point lies above the floor
         wanted = _TRAVEL / max(self.travel_per_step, 1e-12)
         steps = min(max(int(wanted), _FEWEST_STEPS), self.max_steps)
@@ -68,7 +58,7 @@ class LiveWalk(InternalSampler):
         if self.walks % _MEMORY == 0:
             self._measure_travel(live)
         self.scale *= math.exp(3 * (accepted / steps - _ACCEPTANCE) / _MEMORY)
-        return SamplerReturn(cube, out[0], -chi2 / 2, steps, [], None, None)
+        return out[0], -chi2 / 2, steps
 
     def _measure_travel(self, live: Array) -> None:
         """By the slowest parameter: in a curved valley, the steps that succeed hardly move it.

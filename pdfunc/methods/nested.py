@@ -2,17 +2,18 @@
 
 import warnings
 from dataclasses import replace
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 import dynesty
 import numpy as np
-from dynesty.utils import Results, merge_runs
+from dynesty.utils import merge_runs
 from pydantic import Field
 
 from pdfunc.arrays import Array
 from pdfunc.ensemble import Ensemble
 from pdfunc.errors import InputError
 from pdfunc.methods import precision
+from pdfunc.methods.dynesty_internals import proposing_with, record_of, results_of
 from pdfunc.methods.live_walk import LiveWalk
 from pdfunc.methods.sampler import Sampler
 from pdfunc.model.experiment import Experiment
@@ -22,7 +23,6 @@ from pdfunc.model.problem import Problem
 from pdfunc.numerics.width_errors import Batches
 from pdfunc.options import Count, Positive
 
-_RECORD = ("samples_id", "samples_it", "logl", "logvol", "logwt", "logz", "logzerr", "ncall")
 _NEGLIGIBLE_MASS = 1e-12
 _UNMIXED_SHARE = 0.05
 _FEWEST_LIVE, _LIVE_PER_PARAMETER = 1000, 50
@@ -76,7 +76,7 @@ class Nested(Sampler):
                     len(parameters),
                     nlive=self.live_count(len(parameters)),
                     bound="none",
-                    sample=walk,
+                    sample=proposing_with(walk),
                     first_update={"min_ncall": 0, "min_eff": np.inf},
                     update_interval=2**62,
                     rstate=generator,
@@ -91,16 +91,16 @@ class Nested(Sampler):
             problems.append(
                 f"new live points stay close to old ones after `max_steps` = {self.max_steps}"
             )
-        record = {key: results[key] for key in (*_RECORD, "logvol_init")}
         return Ensemble.of_samples(
-            results.samples, parameters.names, problems=tuple(problems), arrays=record
+            results.samples, parameters.names, problems=tuple(problems), arrays=record_of(results)
         )
 
     def merge(self, experiment: Experiment, parts: list[Ensemble]) -> Ensemble:
         if failed := [part for part in parts if not len(part.parameters)]:
             return failed[0]
         objective = experiment.objective.compressed
-        runs = [self._results(part) for part in parts]
+        live = self.live_count(len(objective.parameters))
+        runs = [results_of(part.parameters, part.arrays, live) for part in parts]
         merged = merge_runs(runs, print_progress=False) if len(runs) > 1 else runs[0]
         weights = np.exp(merged.logwt - merged.logwt.max())
         # The first points carry no weight, and may lie where the model is not finite.
@@ -110,9 +110,8 @@ class Nested(Sampler):
         problems = [problem for part in parts for problem in part.problems]
         if ess < self.min_ess:
             problems.append(f"ESS is {int(ess)}, below {self.min_ess}; raise `live_points`")
-        live = self.runs * self.live_count(len(objective.parameters))
         batches = Batches.of_threads(
-            result.parameters, weights[kept], merged.samples_id[kept], live
+            result.parameters, weights[kept], merged.samples_id[kept], self.runs * live
         )
         error = precision.of_parameters(batches, result.parameter_names, self.min_ess)
         of_curves = precision.of_curves(batches, experiment.problem.model, self.min_ess)
@@ -129,21 +128,6 @@ class Nested(Sampler):
             "log_volume": merged.logvol[kept],
         }
         return replace(result, problems=tuple(problems), summary=summary, arrays=arrays)
-
-    def _results(self, part: Ensemble) -> Any:
-        count, live = len(part.parameters), self.live_count(len(part.parameter_names))
-        return Results(
-            {key: part.arrays[key] for key in _RECORD}
-            | {
-                "logvol_init": float(part.arrays["logvol_init"]),
-                "nlive": live,
-                "niter": count - live,
-                "samples": part.parameters,
-                "samples_u": part.parameters,
-                "blob": np.zeros(count),
-                "proposal_stats": np.zeros(count),
-            }
-        )
 
 
 def _from_unit_cube(parameters: Parameters, cube: Array) -> Array:

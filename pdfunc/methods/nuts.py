@@ -3,17 +3,16 @@
 Each returns points[chain, draw, coordinate], and diverging[chain, draw].
 """
 
-import dataclasses
 import logging
 import warnings
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pdfunc.arrays import Array
 from pdfunc.methods.libraries import load
-from pdfunc.numerics.density import Density, c_functions
+from pdfunc.methods.nutpie_internals import sample_chain
+from pdfunc.numerics.density import Density
 
 
 class Settings(NamedTuple):
@@ -29,47 +28,23 @@ def run_nutpie(
     density: Density, starts: Array, seeds: list[int], settings: Settings
 ) -> tuple[Array, Array]:
     """One chain a call, since chains in nutpie's threads would share the density's workspace."""
-    nutpie, arrow = load("nutpie"), load("pyarrow")
     fixed = {} if settings.adapt_step_size else {"step_size_adapt_method": str(settings.step_size)}
     points, diverging = [], []
     for start, seed in zip(starts, seeds, strict=True):
-        trace = nutpie.sample(
-            _nutpie_model(density, start),
+        chain, diverged = sample_chain(
+            density,
+            start,
             draws=settings.draws,
             tune=settings.tune,
-            chains=1,
-            cores=1,
             seed=seed,
             target_accept=settings.target_accept,
             initial_step=settings.step_size,
             maxdepth=settings.max_tree_depth,
-            progress_bar=False,
-            return_raw_trace=True,
-            blocking=False,  # a blocking call would swallow Ctrl-C
             **fixed,
-        ).wait()
-        (draws,), (statistics,) = trace.get_arrow_trace()
-        flat = arrow.array(draws.column("point")).flatten().to_numpy()
-        points.append(flat.reshape(-1, density.size)[settings.tune :])
-        diverging.append(statistics.column("diverging").to_numpy()[settings.tune :])
+        )
+        points.append(chain[settings.tune :])
+        diverging.append(diverged[settings.tune :])
     return np.array(points), np.array(diverging)
-
-
-def _nutpie_model(density: Density, start: Array) -> Any:
-    """nutpie's form of a compiled model: C functions, which it calls without entering Python."""
-    model = load("nutpie.compile_pymc").CompiledPyMCModel
-    log_density, record = c_functions()
-    unused = dict.fromkeys(field.name for field in dataclasses.fields(model))
-    used = {
-        "compiled_logp_func": log_density,
-        "compiled_expand_func": record,
-        "user_data": SimpleNamespace(ctypes=SimpleNamespace(data=density.address), owner=density),
-        "initial_point_func": lambda _seed: start.copy(),
-        "_n_dim": density.size,
-        "n_expanded": density.size,
-        "shape_info": (["point"], None, [(density.size,)]),
-    }
-    return model(**unused | used)
 
 
 def run_pymc(
