@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from pdfunc.methods.nested import Nested
 from pdfunc.numerics import machine_code
-from tests.support import CONFIGS, TOY10, parameters_of, write_table
+from tests.support import CASES, CONFIGS, TOY10, parameters_of, write_table
 
 CHAINS = ["hmc", "emcee", "metropolis"]
 SAMPLERS = {"hmc": {}, "emcee": {}, "metropolis": {}, "nested": {"live_points": 300}}
@@ -120,6 +121,24 @@ def test_a_second_minimum_alone_flags_nothing(fit, tmp_path, expression, value):
     run = fit(one_parameter(tmp_path, expression, {"range": [-3, 3]}, SAMPLERS, **data))
     assert len(run.summary["minima"]) >= 2
     assert run.ok
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_plateau_gets_its_width_or_a_flag(fit, seed):
+    """1.3% of the posterior lies far from the peak, and gives nearly all of the variance."""
+    methods = {"hmc": {"max_draws": 8000}, "nested": {"live_points": 600}}
+    run = fit(CASES / "plateau.yaml", overrides={"methods": methods, "seed": seed})
+    for label, result in run.summary["methods"].items():
+        if result["problems"]:
+            assert any("width of b" in each or "far tail" in each for each in result["problems"])
+        else:
+            std = parameters_of(run, label)[1]
+            assert std == pytest.approx(2.00, rel=3.5 * result["width_error"])
+            assert result["width_error"] <= 0.1
+
+
+def test_live_points_grow_with_the_parameters():
+    assert [Nested(method="nested").live_count(size) for size in (4, 30)] == [1000, 1500]
 
 
 def test_chains_grow_until_they_converge(fit):
