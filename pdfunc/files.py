@@ -10,11 +10,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import numpy as np
 from platformdirs import user_cache_path
 
-from pdfunc.arrays import Array
+if TYPE_CHECKING:
+    from pdfunc.arrays import Array
 
 PARTIAL = ".partial-"
 _DIGEST_BYTES = hashlib.sha256().digest_size
@@ -51,9 +52,11 @@ def read_sealed(path: Path) -> bytes | None:
 
 
 def write_archive(
-    path: Path, arrays: Mapping[str, Array], stamp: str = "pdfunc", *, compressed: bool = False
+    path: Path, arrays: Mapping[str, "Array"], stamp: str = "pdfunc", *, compressed: bool = False
 ) -> None:
     """An .npz file whose comment holds `stamp`, and vouches for its list of arrays."""
+    import numpy as np  # here, so that `pdfunc init` starts without it
+
     with atomic(path) as partial:
         (np.savez_compressed if compressed else np.savez)(partial, allow_pickle=False, **arrays)
         with zipfile.ZipFile(partial, "a") as archive:
