@@ -69,6 +69,7 @@ class Network(Method):
 
     resamples: ClassVar[bool] = True
     revision: ClassVar[int] = 2
+    effort: ClassVar[frozenset[str]] = frozenset({"replicas", "device", "trainer", "histories"})
     _rounds: Rounds | None = PrivateAttr(None)
     _training: Training | None = PrivateAttr(None)
 
