@@ -53,3 +53,17 @@ def test_tables_are_joined_in_order_and_then_cut(tmp_path):
     paths = [write_grid(tmp_path / f"{n}.pineappl.lz4", bins=n) for n in (1, 3, 1, 1)]
     expected = np.concatenate([convolved(path, true_form()) for path in paths])
     assert_predicts(with_tables(tmp_path, LOW_MASS, paths, cuts="row > 1"), 1000 * expected[2:])
+
+
+def test_shifts_skip_the_rows_that_no_table_predicts(tmp_path):
+    dataset, variant, counts = "ATLAS_Z0J_8TEV_PT-M", "legacy_theory", (8, 8, 8, 10, 10)
+    (names,) = nnpdf.recipe(dataset, variant, None).operands
+    paths = [
+        write_grid(tmp_path / f"{name}.pineappl.lz4", bins=count)
+        for name, count in zip(names, counts, strict=True)
+    ]
+    expected = np.concatenate([convolved(path, true_form()) for path in paths])
+    cuts = "(row < 24) + (34 <= row < 44) + (row >= 54) > 0"
+    assert_predicts(with_tables(tmp_path, dataset, paths, variant=variant, cuts=cuts), expected)
+    with pytest.raises(InputError, match="no table predicts row 24"):
+        with_tables(tmp_path, dataset, paths, variant=variant)
