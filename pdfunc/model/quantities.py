@@ -139,6 +139,7 @@ def _accurate(integral: Integral) -> Node:
         rule, fault = integral.probed(NO_PARAMETERS)
         return graph.constant(np.nan) if fault else replace(integral, rule=rule).checked()[0]
     if any(each.operation == "placeholder" for each in graph.walk([node])):
-        rule, _ = Rule.graded(*integral.rule.limits[0], depth=5).finer(32)
+        low, high = integral.rule.limits[0]
+        rule, _ = Rule.graded(low, high, depth=5).finer(32)
         return replace(integral, rule=rule).checked(accuracy=NETWORK_ACCURACY)[0]
     return node

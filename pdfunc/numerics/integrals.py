@@ -97,7 +97,7 @@ class Integral:
             kept.append(found[:, ~divide])
             settled, fresh = settled + fresh[~divide], fresh[divide].refined()
         is_right = _by_row(settled, errors) <= ACCURACY * scales + self.negligible
-        is_wrong = ~is_right.all(axis=(0, 1))
+        is_wrong = np.asarray(~is_right.all(axis=(0, 1)))
         first = is_wrong.argmax()
         fault = _fault(settled, sizes[..., [first]], errors[..., first]) if is_wrong.any() else None
         order = np.argsort(settled.panels, order=["row", "end", "near"])
