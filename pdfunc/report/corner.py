@@ -71,7 +71,7 @@ def _draw_corner(
         for column, j in enumerate(columns[: row + 1]):
             axes = figure.add_subplot(grid[row, column])
             chosen = [j] if i == j else [j, i]
-            for index, ensemble in compress(ensembles.items(), drawn[:, chosen].all(axis=1)):
+            for index, ensemble in compress(ensembles.items(), map(all, drawn[:, chosen])):
                 _draw_density(axes, ensemble, chosen, limits[chosen], line_style(index))
             axes.axvline(truth[j], color="0.5", linestyle=":", linewidth=0.8)
             axes.set_xlim(limits[j])

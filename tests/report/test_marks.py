@@ -7,6 +7,7 @@ import pytest
 
 import pdfunc
 from pdfunc.methods.hessian import Hessian
+from pdfunc.report import page
 from pdfunc.report.bands import band_section
 from pdfunc.report.corner import corner_section
 from pdfunc.report.overview import remarks
@@ -79,7 +80,8 @@ def test_each_row_of_a_band_has_a_status(monkeypatch, fit, rows, problems, expec
     assert crosses == 2 * bands["x"][is_marked & (bands["quantity"] == "q2")].tolist()
 
 
-def test_in_a_coverage_run(marked, coverage):
+def test_in_a_coverage_run(marked, coverage, monkeypatch):
+    monkeypatch.setattr(page, "SECTIONS", {"Summary": page.SECTIONS["Summary"]})  # figures are slow
     run = coverage(CONFIG, 5)
     table = run.table("verdicts").query("verdict == 'unreliable'")
     assert table[["method", "quantity"]].to_numpy().tolist() == [["hessian", "b1"]]
