@@ -1,4 +1,4 @@
-# The toy of N. Sato's DIS 2018 talk: events drawn by rejection sampling, then binned.
+# The toy of N. Sato's DIS 2018 talk: events counted in bins.
 name: events
 model:
   pdfs:
