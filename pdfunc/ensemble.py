@@ -74,8 +74,9 @@ class Ensemble:
 
     @property
     def unreliable_parameters(self) -> list[str]:
-        """Those whose own errors mean little, though the bands that they give are sound."""
-        return list(self.summary.get("unreliable_parameters", ()))
+        """Those whose own errors mean little. Unless they were judged, a problem marks all."""
+        unjudged = self.parameter_names if self.problems else ()
+        return list(self.summary.get("unreliable_parameters", unjudged))
 
     def unreliable_rows(self, quantities: Sequence[str]) -> Array:
         """Whether each row's band is wrong, given the name of each row's quantity.
@@ -89,11 +90,6 @@ class Ensemble:
         for name, rows in judged.items():
             is_wrong[np.flatnonzero(names == name)[list(rows)]] = True
         return is_wrong
-
-    def refuted(self, problems: tuple[str, ...]) -> "Ensemble":
-        """With further problems, which count against every row."""
-        summary = {key: value for key, value in self.summary.items() if key != "unreliable_rows"}
-        return replace(self, problems=self.problems + problems, summary=summary)
 
     def calibrated(self, values: Array) -> Array:
         """values[member, quantity], moved so that their own spread includes `widening`."""

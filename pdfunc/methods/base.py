@@ -8,6 +8,7 @@ from pdfunc.ensemble import Ensemble
 from pdfunc.errors import InputError
 from pdfunc.model.experiment import Experiment
 from pdfunc.model.form import Form
+from pdfunc.model.judgement import Claim
 from pdfunc.model.likelihoods import AnyLikelihood
 from pdfunc.model.likelihoods.base import Likelihood
 from pdfunc.model.model import Model
@@ -64,6 +65,10 @@ class Method(Options):
     def merge(self, experiment: Experiment, parts: list[Ensemble]) -> Ensemble:
         """The result, with its diagnostics, from all parts in order."""
         return parts[0]
+
+    def claim(self, problem: Problem) -> Claim | None:
+        """What its band is checked against; None if it is no statement about the posterior."""
+        return Claim(1.0, False, self.other_modes_cure)
 
     def members_counted(self) -> int | None:
         """How many independent members make a band, if few enough to lower its coverage."""

@@ -11,13 +11,14 @@ from pdfunc.arrays import Array
 from pdfunc.ensemble import Ensemble
 from pdfunc.methods.base import Method
 from pdfunc.methods.resampling import blocks, replica_noise, training_masks, training_points
-from pdfunc.model.curvature import curvature
 from pdfunc.model.experiment import Experiment
+from pdfunc.model.judgement import Claim
 from pdfunc.model.problem import Problem
 from pdfunc.numerics.least_squares import Solutions
 from pdfunc.options import Count, Share
 
 _TOLERANCE = 1e-3  # the last step is under 0.03 sigma, and what it leaves is far smaller
+_TIE = 10 * _TOLERANCE  # it keeps the earlier fit, so replicas do not scatter over mirror minima
 _RETRIES = 10
 _RIVAL_CHI2 = 25.0  # noise can make a minimum this near the best the better one for a replica
 _FAILED_SHARE = 0.01
@@ -42,6 +43,11 @@ class Replicas(Method):
     def members_counted(self) -> int:
         return self.replicas
 
+    def claim(self, problem: Problem) -> Claim | None:
+        if not problem.noisy_replicas:
+            return None
+        return Claim(1.0 if self.partition_fraction == 1 else None, True, self.other_modes_cure)
+
     def seconds(self, problem: Problem) -> float:
         cold_starts = self.restarts + (self.partition_fraction < 1)
         evaluations = len(problem.parameters) * (1 + 4 * cold_starts)
@@ -65,8 +71,7 @@ class Replicas(Method):
 
     def merge(self, experiment: Experiment, parts: list[Ensemble]) -> Ensemble:
         failed = sum(part.failed for part in parts)
-        # Replicas never move along a flat direction, so their spread would hide it.
-        problems = list(curvature(experiment.objective, _warm_start(experiment)[0]).problems)
+        problems = []
         if failed > _FAILED_SHARE * self.replicas:
             problems.append(
                 f"{failed} of {self.replicas} replicas failed, after {_RETRIES} retries"
@@ -85,14 +90,15 @@ class Replicas(Method):
         best = objective.minimise(_warm_start(experiment), noise, tolerance=_TOLERANCE, damping=0)
         every = np.arange(count)
         for rival in experiment.minima.rivals(_RIVAL_CHI2):
-            _keep_better(best, every, objective.minimise(rival[None], noise, tolerance=_TOLERANCE))
+            again = objective.minimise(rival[None], noise, tolerance=_TOLERANCE)
+            best.keep_better(every, again, _TIE)
         starts = _random_starts(experiment, block, count)
         for attempt in range(self.restarts + _RETRIES):
             chosen = every if attempt < self.restarts else every[~best.converged]
             if not len(chosen):
                 break
             again = objective.minimise(next(starts)[chosen], noise[chosen], tolerance=_TOLERANCE)
-            _keep_better(best, chosen, again)
+            best.keep_better(chosen, again, _TIE)
         return best
 
     def _fit_with_validation(self, experiment: Experiment, block: int, count: int) -> Solutions:
@@ -118,7 +124,7 @@ class Replicas(Method):
             is_last = attempt == self.restarts + _RETRIES
             start = _warm_start(experiment) if is_last else next(starts)[chosen]
             again = minimise(start, noise[chosen], training=training[chosen])
-            _keep_better(best, chosen, again)
+            best.keep_better(chosen, again, _TIE)
         return best
 
 
@@ -137,11 +143,3 @@ def _random_starts(experiment: Experiment, block: int, count: int) -> Iterator[A
     generator = experiment.streams.generator("replica starts", block)
     while True:
         yield experiment.objective.parameters.random_starts(generator, count)
-
-
-def _keep_better(best: Solutions, chosen: Array, again: Solutions) -> None:
-    """A tie keeps the earlier fit, so that replicas do not scatter over mirror minima."""
-    is_lower = again.chi2 < best.chi2[chosen] - 10 * _TOLERANCE
-    better = again.converged & (is_lower | ~best.converged[chosen])
-    for kept, new in zip(best, again, strict=True):
-        kept[chosen[better]] = new[better]

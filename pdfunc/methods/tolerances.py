@@ -10,6 +10,7 @@ from pydantic import BeforeValidator
 from pdfunc.arrays import Array, Table
 from pdfunc.ensemble import Ensemble
 from pdfunc.model.breakdown import Breakdown
+from pdfunc.model.curvature import small_lengths
 from pdfunc.model.experiment import Experiment
 from pdfunc.options import Options, Positive, Share, choose
 
@@ -47,6 +48,8 @@ class Rays:
 
     experiment: Experiment
     steps: Array
+    is_small: bool = True
+    """Whether members lie at a small step, scaled up (Eq. 23), or at the full one (Eq. 24)."""
 
     @property
     def directions(self) -> Array:
@@ -66,7 +69,21 @@ class Rays:
         return self.experiment.objective.chi2(self.points(lengths)) - self.experiment.minima.chi2[0]
 
     def ensemble(self, tolerances: Array) -> Ensemble:
-        """Pairs at tolerances[direction, sign]; by Eq. 23, nearer where that is out of bounds."""
+        """Pairs that stand for tolerances[direction, sign]."""
+        objective, best = self.experiment.objective, self.experiment.minima.best
+        if self.is_small and np.isfinite(tolerances).all():
+            tolerances = tolerances.mean(axis=1, keepdims=True).repeat(2, axis=1)
+            with np.errstate(divide="ignore"):
+                shrink = np.minimum(
+                    small_lengths(objective, best, self.steps) / tolerances[:, 0], 1
+                )
+        else:
+            shrink = self._share_in_range(tolerances)
+        members = np.vstack([best, *self.points(tolerances * shrink[:, None])])
+        return Ensemble("eigenvectors", members, objective.parameters.names, scale=1 / shrink)
+
+    def _share_in_range(self, tolerances: Array) -> Array:
+        """Of each full step: all of it, unless it leaves the range or the model's domain."""
         with np.errstate(invalid="ignore", divide="ignore"):
             fits = (self.room() / tolerances).min(axis=1)
         shrink = np.where(fits < 1, np.maximum(fits / 2, _SMALLEST_STEP), 1.0)
@@ -75,9 +92,7 @@ class Rays:
             if not is_outside.any():
                 break
             shrink[is_outside] /= 4
-        members = [self.experiment.minima.best, *self.points(tolerances * shrink[:, None])]
-        names = self.experiment.objective.parameters.names
-        return Ensemble("eigenvectors", np.vstack(members), names, scale=1 / shrink)
+        return shrink
 
     def first_length(self, holds: Callable[[Array], Array]) -> Array:
         """The smallest length at which `holds(lengths)` on each ray; NaN if it never does."""
@@ -98,6 +113,15 @@ class Lengths(NamedTuple):
     columns: Table
     """What else the rule has to report, with an entry for each ray."""
     problems: tuple[str, ...] = ()
+
+
+def inflation(tolerance: Tolerance) -> float | None:
+    """How many times wider than the posterior a rule means its band to be, if it says."""
+    if isinstance(tolerance, DeltaChi2):
+        return float(np.sqrt(tolerance.delta_chi2))
+    if isinstance(tolerance, DataFraction) or tolerance == "dynamic":
+        return None
+    return 1.0 if tolerance == "posterior" else tolerance
 
 
 def posterior_tolerances(rays: Rays) -> Array:

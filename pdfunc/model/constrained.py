@@ -84,8 +84,7 @@ def _rough_steps(objective: Objective, best: Array) -> Array:
     jacobian = np.nan_to_num(objective.jacobians(best[None])[0], posinf=0, neginf=0)
     with np.errstate(divide="ignore"):
         alone = np.nan_to_num(1 / np.linalg.norm(jacobian, axis=1), posinf=1)
-    unbounded = 10 * (np.abs(best) + alone)
-    span = np.where(parameters.has_range, parameters.upper - parameters.lower, unbounded)
+    span = parameters.spans(best, alone)
     return np.linalg.inv(np.linalg.qr(np.vstack([jacobian.T, np.diag(1 / span)]), mode="r")).T
 
 

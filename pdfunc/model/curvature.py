@@ -6,20 +6,24 @@ import numpy as np
 
 from pdfunc.arrays import Array
 from pdfunc.model.objective import Objective
+from pdfunc.numerics.conditioning import FLAT
 
-_FLAT = 1e-14  # an eigenvalue of the Hessian scaled to a unit diagonal, lost in rounding
 _INVOLVED = 0.01  # a parameter's share of a direction above which it is named
+_SMALL_STEP = 1e-3  # in standard deviations
+_ABOVE_ROUNDING = 1e4
 
 
 @dataclass(frozen=True)
 class Curvature:
     steps: Array
     """[direction, parameter]: e_k / sqrt(w_k), best constrained first. NaN after `problems`."""
-    problems: tuple[str, ...]
+    problems: tuple[str, ...] = ()
+    flat: int = 0
+    """How many of the last directions chi2 leaves flat. Their steps are as wide as the ranges."""
 
     @property
-    def covariance(self) -> Array:
-        return np.asarray(self.steps.T @ self.steps)
+    def determined(self) -> Array:
+        return self.steps[: len(self.steps) - self.flat]
 
 
 def curvature(objective: Objective, point: Array, *, exact: bool = False) -> Curvature:
@@ -40,16 +44,13 @@ def curvature(objective: Objective, point: Array, *, exact: bool = False) -> Cur
         return refuse("has no finite derivative by", ~np.isfinite(norms))
     triangle = np.linalg.qr((jacobian * units[:, None]).T, mode="r")
     _, singular, directions = np.linalg.svd(triangle)
-    eigenvalues = np.pad(singular**2, (0, size - len(singular)))
-    if eigenvalues.min() < _FLAT:
-        shares = np.square(directions[eigenvalues < _FLAT]).sum(axis=0)
-        return refuse("is flat: the data do not determine", shares > _INVOLVED)
-    steps = directions * units / singular[:, None]
-    if exact:
-        extra = steps @ _residual_curvature(objective, point, units) @ steps.T
+    rank = int((singular > FLAT).sum())
+    steps = directions[:rank] * units / singular[:rank, None]
+    if exact and rank:
+        extra = _residual_curvature(objective, point, steps)
         if not np.isfinite(extra).all():
             return refuse("has no finite second derivative by", np.ones(size, bool))
-        eigenvalues, rotation = np.linalg.eigh(np.eye(size) + (extra + extra.T) / 2)
+        eigenvalues, rotation = np.linalg.eigh(np.eye(rank) + (extra + extra.T) / 2)
         steps = rotation.T @ steps
         if eigenvalues[0] <= 0:
             shares = np.square(steps[0] / units)
@@ -57,21 +58,43 @@ def curvature(objective: Objective, point: Array, *, exact: bool = False) -> Cur
         steps /= np.sqrt(eigenvalues)[:, None]
     # A rotation makes the steps orthogonal in the user's units, and keeps their covariance.
     steps = (np.linalg.svd(steps)[0].T @ steps)[::-1]
+    if rank < size:
+        widths = objective.parameters.spans(point, units) / np.sqrt(12)
+        steps = np.vstack(
+            [steps, np.linalg.qr((directions[rank:] * units / widths).T).Q.T * widths]
+        )
     largest = np.take_along_axis(steps, np.abs(steps).argmax(axis=1)[:, None], axis=1)
-    return Curvature(steps * np.sign(largest), ())
+    return Curvature(steps * np.sign(largest), flat=size - rank)
 
 
-def _residual_curvature(objective: Objective, point: Array, units: Array) -> Array:
-    """The sum of residual x its second derivatives, from differences of the exact Jacobian."""
+def small_lengths(objective: Objective, point: Array, steps: Array) -> Array:
+    """The xi_k of Eq. 23: each step's share that stays linear and in range, clear of rounding."""
     parameters = objective.parameters
-    span = np.where(parameters.has_range, parameters.upper - parameters.lower, np.abs(point) + 1)
-    sizes = np.maximum(1e-4 * np.minimum(units, span), 1e-12 * np.abs(point))
+    terms = np.abs(point) @ np.linalg.norm(objective.jacobians(point[None])[0], axis=1)
+    rounding = np.finfo(float).eps * (np.linalg.norm(objective.target) + terms + 1)
+    least = min(_ABOVE_ROUNDING * rounding, 1)
+    both = np.stack([steps, -steps])
+    lengths = np.clip(
+        np.minimum(parameters.room(point, both).min(axis=0) / 20, _SMALL_STEP), least, 1
+    )
+    centre = objective.residuals(point[None])
+    for _ in range(10):
+        ends = objective.residuals((point + lengths[:, None] * both).reshape(-1, len(point)))
+        bends = np.linalg.norm((ends - centre).reshape(2, len(steps), -1).sum(axis=0), axis=1)
+        if not (is_bent := ~(bends < lengths) & (lengths > least)).any():
+            break
+        lengths = np.where(is_bent, np.maximum(lengths / 4, least), lengths)
+    return lengths
+
+
+def _residual_curvature(objective: Objective, point: Array, steps: Array) -> Array:
+    """The sum of residual x its second derivatives along `steps`, from the exact Jacobian."""
     # (W J)^T r = J^T (W^T r), which spares whitening every Jacobian.
     weights = objective.whitener.transposed(objective.residuals(point[None])[0])
     rows = []
-    for index, move in enumerate(np.diag(sizes)):
-        ends = np.clip([point + move, point - move], parameters.lower, parameters.upper)
+    for step, length in zip(steps, small_lengths(objective, point, steps), strict=True):
         with np.errstate(all="ignore"):
-            above, below = objective.program.with_derivatives(ends)[:, 1:] @ weights
-        rows.append((above - below) / (ends[0, index] - ends[1, index]))
+            ends = point + length * np.array([step, -step])
+            above, below = objective.program.with_derivatives(ends)[:, 1:]
+            rows.append(steps @ ((above - below) @ weights) / (2 * length))
     return np.array(rows)

@@ -1,6 +1,7 @@
 """One data vector made ready for the methods: its covariance is settled and its best fit found."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -8,9 +9,11 @@ from pdfunc.arrays import Array
 from pdfunc.model.minima import Minima, search
 from pdfunc.model.objective import Objective
 from pdfunc.model.problem import Problem
+from pdfunc.model.survey import Survey
 from pdfunc.numerics.whitening import Whitener
 from pdfunc.seeds import Streams
 
+_MOST_REVISIONS = 5
 _T0_ITERATIONS = 50
 _T0_STABLE = 1e-4  # the largest move of a prediction, in uncorrelated errors
 
@@ -26,17 +29,38 @@ class Experiment:
     objective: Objective
     minima: Minima
     problems: tuple[str, ...] = ()
+    hints: tuple[Array, ...] = ()
+    """Points at which a method got below an earlier best fit. Every search starts there too."""
+    revisions: int = 0
 
     @classmethod
-    def prepare(cls, problem: Problem, streams: Streams) -> "Experiment":
+    def prepare(cls, problem: Problem, streams: Streams, *hints: Array) -> "Experiment":
+        return replace(cls._with_t0(problem, streams, *hints), hints=hints)
+
+    @property
+    def can_be_revised(self) -> bool:
+        return self.revisions < _MOST_REVISIONS
+
+    def revised(self, hints: list[Array]) -> "Experiment":
+        """Prepared again, now that a lower chi2 is known at `hints`."""
+        again = self.prepare(self.problem, self.streams, *self.hints, *hints)
+        again = replace(again, revisions=self.revisions + 1)
+        if again.can_be_revised:
+            return again
+        problem = "ever lower minima were found; narrow the ranges, or raise search.starts"
+        return replace(again, problems=(*again.problems, problem))
+
+    @classmethod
+    def _with_t0(cls, problem: Problem, streams: Streams, *hints: Array) -> "Experiment":
         data = problem.data
         # A measured zero would start with no relative error at all.
         reference = np.where(data.values == 0, np.abs(data.values).mean() or 1, data.values)
         if problem.scale_errors_by == "data" or not data.depends_on_prediction:
-            return cls._searched(problem, streams, reference, problem.starts)
+            return cls._searched(problem, streams, reference, problem.starts, *hints)
         # A short search gives a first t0. The full one then has the right covariance, and is
         # followed by shorter ones only if it finds a better minimum.
-        experiment = cls._searched(problem, streams, reference, -(-problem.starts // 16))
+        experiment = cls._searched(problem, streams, reference, -(-problem.starts // 16), *hints)
+        doubts: tuple[str, ...] = ()
         for starts in (problem.starts, 1, 1, 1):
             reference, point, is_stable = _iterate_t0(experiment)
             known = point, *experiment.minima.parameters[1:]
@@ -48,6 +72,9 @@ class Experiment:
                 *known,
                 hits=experiment.minima.hits if starts == 1 else None,
             )
+            if starts == 1:  # the verdict of the full search stands
+                experiment = replace(experiment, minima=replace(experiment.minima, problems=doubts))
+            doubts = experiment.minima.problems
             gain = experiment.objective.chi2(point) - experiment.minima.chi2[0]
             if is_stable and gain < 1e-3:
                 return experiment
@@ -67,6 +94,11 @@ class Experiment:
         objective = Objective.gaussian(problem, covariance)
         minima = search(objective, streams.generator("starts"), starts, *known, known_hits=hits)
         return cls(problem, streams, reference, covariance, objective, minima)
+
+    @cached_property
+    def survey(self) -> Survey:
+        """What every method's band is checked against. It is made once for all of them."""
+        return Survey(self.objective.compressed, self.minima, self.problem, self.streams)
 
     def data_chi2(self, predictions: Array) -> float:
         """Eq. 5 for the first entries of a band."""

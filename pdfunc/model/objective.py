@@ -9,7 +9,7 @@ import numpy as np
 from pdfunc.arrays import Array
 from pdfunc.model.linear_map import LinearMap
 from pdfunc.model.parameters import Parameters
-from pdfunc.model.problem import Problem
+from pdfunc.model.problem import Problem, evaluation_seconds
 from pdfunc.numerics.least_squares import Solutions, solve
 from pdfunc.numerics.program import Program
 from pdfunc.numerics.whitening import WhitenedTape, Whitener
@@ -65,6 +65,13 @@ class Objective:
     def measurements(self) -> int:
         """The rows that replicas redraw: a normal prior is one more measurement."""
         return self.points + int(self.parameters.has_prior.sum())
+
+    @property
+    def evaluation_seconds(self) -> float:
+        """A rough cost of the residuals with their derivatives. It is the same on any machine."""
+        if self.linear_map:
+            return self.compressed.evaluation_seconds
+        return evaluation_seconds(self.program, len(self.whitener.stretch))
 
     @cached_property
     def target(self) -> Array:

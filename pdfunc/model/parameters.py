@@ -62,6 +62,15 @@ class Parameters:
         points = np.where(self.has_prior, self.prior_mean + self.prior_std * normal, points)
         return np.clip(points, self.lower, self.upper)
 
+    @property
+    def is_proper(self) -> Array:
+        """Whether each has a prior that can be normalised."""
+        return self.has_range | self.has_prior
+
+    def spans(self, point: Array, widths: Array) -> Array:
+        """The length of each range. Without one, ten times the parameter's size and width."""
+        return np.where(self.has_range, self.upper - self.lower, 10 * (np.abs(point) + widths))
+
     def on_bound(self, point: Array) -> Array:
         return (point <= self.lower) | (point >= self.upper)
 

@@ -10,9 +10,6 @@ from pdfunc.model.objective import Objective
 from pdfunc.model.parameters import Parameters
 from pdfunc.numerics.density import Density, Frame
 
-_SHARE_THAT_MATTERS = 0.01
-_VARIANCE_THAT_MATTERS = 0.1
-_PROBES = 32
 _WIDEST_AXIS = 1.5  # in u, where a flat posterior between two bounds has a width of 1.8
 
 
@@ -26,25 +23,23 @@ class Mode:
     """Laplace's approximation at a minimum. Ranges limit the directions that chi2 leaves flat."""
 
     centre: Array
+    limits: Array
+    """One over the width that its range leaves to each parameter."""
     root: Array
     """Triangular, with root.T @ root the inverse covariance."""
 
     @classmethod
-    def at(cls, objective: Objective, point: Array) -> "Mode":
+    def at(cls, objective: Objective, point: Array, spans: Array) -> "Mode":
         parameters = objective.parameters
         jacobian = np.nan_to_num(objective.jacobians(point[None])[0], posinf=0, neginf=0)
         # On a bound the posterior falls with the slope of chi2, which may beat its curvature.
         slope = np.nan_to_num(jacobian @ objective.residuals(point[None])[0])
-        limits = np.sqrt(12) / (parameters.upper - parameters.lower)
-        limits += np.abs(slope) * parameters.on_bound(point)
-        return cls(point, np.linalg.qr(np.vstack([jacobian.T, np.diag(limits)])).R)
+        limits = np.sqrt(12) / spans + np.abs(slope) * parameters.on_bound(point)
+        return cls(point, limits, np.linalg.qr(np.vstack([jacobian.T, np.diag(limits)])).R)
 
     @property
     def log_volume(self) -> float:
         return float(-np.log(np.abs(np.diag(self.root))).sum())
-
-    def distances(self, points: Array) -> Array:
-        return np.linalg.norm((points - self.centre) @ self.root.T, axis=1)
 
     def frame(self, parameters: Parameters) -> Frame:
         axes = np.linalg.inv(self.root)
@@ -58,42 +53,16 @@ class Mode:
         return Frame(anchor, below, above, np.zeros(len(anchor)), np.linalg.inv(root))
 
 
-def _weighed(objective: Objective, minima: Minima) -> tuple[list[Mode], Array]:
-    """Each minimum's mode, and its rough share of the posterior."""
+def weighed(objective: Objective, minima: Minima, spans: Array) -> tuple[list[Mode], Array]:
+    """Each minimum's mode, and its share of the posterior: its height times its volume."""
     is_finite = np.isfinite(minima.chi2)
-    modes = [Mode.at(objective, point) for point in minima.parameters[is_finite]]
+    modes = [Mode.at(objective, point, spans) for point in minima.parameters[is_finite]]
     log_masses = np.array([mode.log_volume for mode in modes]) - minima.chi2[is_finite] / 2
     return modes, np.exp(log_masses - np.logaddexp.reduce(log_masses))
 
 
 def main_frame(objective: Objective, minima: Minima) -> Frame:
     """Around the best fit, unless a wider minimum holds far more of the posterior."""
-    modes, shares = _weighed(objective, minima)
-    return modes[np.argmax(shares > shares.max() / 10)].frame(objective.parameters)
-
-
-def missed_modes(objective: Objective, minima: Minima, samples: Array) -> list[str]:
-    """Name the minima that matter and that no sample lies in. Mirror images count too.
-
-    One matters if it holds 1% of the posterior, or would add 10% to a parameter's variance.
-    """
-    if len(minima.chi2) < 2:
-        return []
-    modes, shares = _weighed(objective, minima)
-    mean, std = samples.mean(axis=0), samples.std(axis=0)
-    missed = []
-    for number, (mode, share) in enumerate(zip(modes, shares, strict=True)):
-        widens = share * np.square(mode.centre - mean) > _VARIANCE_THAT_MATTERS * std**2
-        matters = share > _SHARE_THAT_MATTERS or widens.any()
-        if matters and not _is_visited(objective, mode, samples):
-            missed.append(f"{number} (about {100 * share:.2g}% of the posterior)")
-    if not missed:
-        return []
-    return [f"the samples miss a mode: minimum {', '.join(missed)} in tables/minima.csv"]
-
-
-def _is_visited(objective: Objective, mode: Mode, samples: Array) -> bool:
-    """Whether the way downhill from any of the nearest samples ends in this minimum."""
-    nearest = samples[np.argsort(mode.distances(samples))[:_PROBES]]
-    ends = objective.minimise(nearest, tolerance=1e-4, damping=1).parameters
-    return bool((mode.distances(np.vstack([nearest, ends])) < 1).any())
+    parameters = objective.parameters
+    modes, shares = weighed(objective, minima, parameters.upper - parameters.lower)
+    return modes[np.argmax(shares > shares.max() / 10)].frame(parameters)

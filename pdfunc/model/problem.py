@@ -7,6 +7,7 @@ from pdfunc.arrays import Array, Table
 from pdfunc.model.data import Data
 from pdfunc.model.model import Model
 from pdfunc.model.parameters import Parameters
+from pdfunc.numerics.program import Program
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,10 @@ class Problem:
     @property
     def evaluation_seconds(self) -> float:
         """A rough cost of the residuals with their derivatives, for planning tasks only."""
-        count, sources = len(self.parameters) + 1, len(self.data.sources)
-        products = len(self.data) * count * (count / 2 + 2 * sources)
-        return 3e-7 + 3e-10 * self.model.program.operations + 4e-11 * products
+        return evaluation_seconds(self.model.program, len(self.data.sources))
+
+
+def evaluation_seconds(program: Program, sources: int) -> float:
+    count = program.parameter_count + 1
+    products = program.size * count * (count / 2 + 2 * min(sources, program.size))
+    return 3e-7 + 3e-10 * program.operations + 4e-11 * products

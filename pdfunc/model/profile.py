@@ -14,7 +14,6 @@ from pdfunc.model.constrained import Pinned, pin_each
 from pdfunc.model.experiment import Experiment
 from pdfunc.numerics.graph import Node
 
-BELOW_THE_BEST = "below the best fit's"
 _FARTHEST = 1e3  # in linear standard deviations
 _CROSSING_TOLERANCE = 1e-3  # in sqrt(Delta chi2); interpolation leaves far less
 _HIGHEST = 1e6
@@ -39,6 +38,8 @@ class Profile:
     """[point, parameter]"""
     intervals: list[Interval]
     problems: tuple[str, ...]
+    lower: Array | None
+    """Where it found a chi2 below the best fit's, if it did."""
 
 
 def profiles(
@@ -83,14 +84,12 @@ class _Scan:
         shown.sort(key=lambda fit: fit.offset)
         intervals = self._intervals(levels)
         every = [fit for side in self.sides.values() for fit in side]
-        problems = []
-        if (lowest := min(fit.rise for fit in every)) < _LOWER_MINIMUM:
-            problems.append(f"the scan found a chi2 {-lowest:.3g} {BELOW_THE_BEST}")
-        if not all(fit.converged for fit in shown):
-            problems.append("some of its fits did not converge")
+        lowest = min(every, key=lambda fit: fit.rise)
+        lower = lowest.point if lowest.rise < _LOWER_MINIMUM else None
+        problems = ("some of its fits did not converge",) * any(not f.converged for f in shown)
         _, offsets, _, rises, _, parameters = map(np.array, zip(*shown, strict=True))
         values = self.pinned.centre + self.pinned.width * offsets
-        return Profile(self.pinned.centre, values, rises, parameters, intervals, tuple(problems))
+        return Profile(self.pinned.centre, values, rises, parameters, intervals, problems, lower)
 
     def _fit(self, aims: list[float]) -> list[_Fit]:
         """Fit each aim from the last fit on the way to it, and from each rival minimum."""

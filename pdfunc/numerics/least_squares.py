@@ -9,11 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pdfunc.arrays import Array
+from pdfunc.numerics.conditioning import NEARLY_FLAT, mixing
 from pdfunc.numerics.native import Entry
 from pdfunc.numerics.vectors import aligned_zeros
 from pdfunc.numerics.whitening import WhitenedTape
 
 _solve_all = Entry("pdfunc.numerics.levenberg_marquardt", "solve_all")
+_run_whitened = Entry("pdfunc.numerics.tape_kernels", "run_whitened")
 
 
 class Solutions(NamedTuple):
@@ -22,6 +24,13 @@ class Solutions(NamedTuple):
     """At the minimum, over the training rows."""
     converged: Array
     evaluations: Array
+
+    def keep_better(self, chosen: Array, again: "Solutions", margin: float) -> None:
+        """Take over each fit of `again` that converged, and is lower by `margin` or the first."""
+        is_lower = again.chi2 < self.chi2[chosen] - margin
+        better = again.converged & (is_lower | ~self.converged[chosen])
+        for kept, new in zip(self, again, strict=True):
+            kept[chosen[better]] = new[better]
 
 
 class Settings(NamedTuple):
@@ -32,6 +41,8 @@ class Settings(NamedTuple):
     max_evaluations: int
     held: int
     early_stopping: bool
+    mixing: Array
+    """From `conditioning.mixing`, or empty."""
 
 
 class Scratch(NamedTuple):
@@ -44,6 +55,8 @@ class Scratch(NamedTuple):
     shared_values: Array
     goal: Array
     """Row 0 is the target of the fit in hand, and row 1 its training mask."""
+    pivots: Array
+    """For each fit, the least share of a derivative's square that the others do not explain."""
 
 
 def solve(
@@ -73,25 +86,19 @@ def solve(
     count, size = max(len(targets), len(starts), len(noise)), len(lower)
     rows, width = system.rows.shape
 
-    result = Solutions(
-        np.empty((count, size)), np.empty(count), np.empty(count, bool), np.empty(count, np.int64)
-    )
-    _solve_all(
-        system,
+    given = (
         np.ascontiguousarray(targets, dtype=float),
         np.ascontiguousarray(noise, dtype=float),
-        np.ascontiguousarray(np.clip(starts, lower, upper), dtype=float),
-        np.zeros((0, 0), bool) if training is None else np.ascontiguousarray(training, dtype=bool),
-        Settings(
-            lower,
-            upper,
-            float(tolerance),
-            float(damping),
-            max_evaluations,
-            held,
-            early_stopping,
-        ),
-        Scratch(
+    )
+    masks = np.zeros((0, 0), bool) if training is None else np.ascontiguousarray(training, bool)
+    stopping = float(tolerance), float(damping), max_evaluations, held, early_stopping
+    settings = Settings(lower, upper, *stopping, np.zeros((0, size)))
+
+    def run(starts: Array, settings: Settings) -> tuple[Solutions, Array]:
+        result = Solutions(
+            np.empty((count, size)), np.empty(count), np.empty(count, bool), np.empty(count, int)
+        )
+        scratch = Scratch(
             np.zeros((rows, rows)),
             np.zeros((rows, rows)),
             np.zeros((rows, rows)),
@@ -99,7 +106,25 @@ def solve(
             aligned_zeros(rows, width),
             aligned_zeros(1, width),
             aligned_zeros(2, width),
-        ),
-        result,
-    )
+            np.ones(count),
+        )
+        starts = np.ascontiguousarray(np.clip(starts, lower, upper), dtype=float)
+        _solve_all(system, *given, starts, masks, settings, scratch, result)
+        return result, scratch.pivots
+
+    result, pivots = run(starts, settings)
+    if not count or not pivots[best := result.chi2.argmin()] < NEARLY_FLAT**2:
+        return result
+    point = result.parameters[best]
+    is_free = (lower < point) & (point < upper) & (np.arange(size) != held)
+    coefficients = mixing(_jacobian(system, point), is_free)
+    if len(coefficients):
+        starts = result.parameters if training is None else starts
+        again, _ = run(starts, settings._replace(mixing=coefficients))
+        result.keep_better(np.arange(count), again, margin=0)
     return result
+
+
+def _jacobian(system: WhitenedTape, point: Array) -> Array:
+    _run_whitened(system, point, np.True_)
+    return system.rows[1:].copy()

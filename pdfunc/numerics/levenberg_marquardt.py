@@ -46,11 +46,11 @@ def solve_all(
             if evaluations == 0 and shared_start:
                 rows, values = scratch.shared_rows, scratch.shared_values
                 if fit == 0:
-                    run_whitened(system, trial, np.True_)
+                    _evaluate(system, trial, settings.mixing)
                     _copy(system.rows, rows)
                     _copy(system.rows, values)
             else:
-                run_whitened(system, trial, np.True_)
+                _evaluate(system, trial, settings.mixing)
             validation = _subtract(values, scratch.goal, len(training) > 0, rows)
             row_products(rows, len(rows), rows, trial_normal, np.True_)
             evaluations += 1
@@ -82,6 +82,9 @@ def solve_all(
             while not promised >= 0 and damping < 1e100:
                 damping *= 10
                 promised = _propose(normal, damping, settings, scratch, point, scale, free, step)
+            for p in range(len(settings.mixing) - 1, 0, -1):
+                for earlier in range(p):
+                    step[earlier] -= settings.mixing[p, earlier] * step[p]
             for p in range(size):
                 trial[p] = min(max(point[p] + step[p], settings.lower[p]), settings.upper[p])
             if promised > settings.tolerance:
@@ -104,6 +107,22 @@ def solve_all(
                 break
         result.chi2[fit], result.converged[fit] = chi2, converged
         result.evaluations[fit] = evaluations
+        inverse_pivot = 1.0
+        for p in range(size):
+            inverse_pivot = max(inverse_pivot, scratch.factor[p, p] * normal[p + 1, p + 1])
+        scratch.pivots[fit] = 1 / inverse_pivot
+
+
+@kernel
+def _evaluate(system: WhitenedTape, point: Array, mixing: Array) -> None:
+    run_whitened(system, point, np.True_)
+    rows = system.rows
+    for p in range(len(mixing)):
+        for earlier in range(p):
+            share = broadcast(-mixing[p, earlier])
+            for k in range(0, rows.shape[1], LANES):
+                rest = multiply_add(share, load(rows, 1 + earlier, k), load(rows, 1 + p, k))
+                store(rows, 1 + p, k, rest)
 
 
 @kernel

@@ -32,6 +32,10 @@ class Study(ABC):
     def plan(self) -> list[Task]:
         """The same tasks whatever the machine and the number of workers."""
 
+    def revise(self, store: Store) -> bool:
+        """Look at the results of the planned tasks, and say whether that has changed the plan."""
+        return False
+
     @abstractmethod
     def reduce(self, store: Store) -> dict[str, Any]:
         """Write tables and samples from the stored results of all tasks; return the summary."""

@@ -81,15 +81,18 @@ class Driver:
             interruptible() as check_signals,
             self.progress.bar(study.facts["kind"]) as show,
         ):
-            tasks = study.plan()
-            pending = store.pending(tasks, self.progress.say)
-            total, left = (sum(task.seconds for task in each) for each in (tasks, pending))
-            with closing(execute(pending)) as results:
-                for task, result in results:
-                    check_signals()
-                    store.write_arrays(task.name, result)
-                    left -= task.seconds
-                    show(0.99 * (1 - left / total))
+            is_new_plan = True
+            while is_new_plan:
+                pending = store.pending(tasks := study.plan(), self.progress.say)
+                total, left = (sum(task.seconds for task in each) for each in (tasks, pending))
+                with closing(execute(pending)) as results:
+                    for task, result in results:
+                        check_signals()
+                        store.write_arrays(task.name, result)
+                        left -= task.seconds
+                        show(0.99 * (1 - left / total))
+                if is_new_plan := study.revise(store):
+                    self.progress.say("A method found a lower minimum. All start again from it.")
             with store.draft() as draft:
                 study.conclude(draft)
                 check_signals()

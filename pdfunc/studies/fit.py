@@ -3,12 +3,13 @@
 import time
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from pdfunc.arrays import Table
 from pdfunc.config.schema import Config
-from pdfunc.ensemble import Band
+from pdfunc.ensemble import Band, Ensemble
 from pdfunc.methods.base import Method
 from pdfunc.model.experiment import Experiment
 from pdfunc.run.encoding import pack_ensemble, unpack_ensemble
@@ -20,7 +21,7 @@ from pdfunc.studies.application import Application, run_piece
 from pdfunc.studies.base import Study
 from pdfunc.studies.comparison import compare
 from pdfunc.studies.outputs import Outcome, status, write_experiment
-from pdfunc.studies.tension import missed_minimum, tension_tables
+from pdfunc.studies.tension import goodness_tables, scan_tables
 
 
 class Fit(Study):
@@ -28,36 +29,45 @@ class Fit(Study):
         self.config, self.facts = config, {"kind": "fit"}
         self.problem, self.truth = config.for_fit()
         self.factors = calibration.factors(config, self.problem)
+        self._parts: dict[str, tuple[list[list[Ensemble]], float]] = {}
 
     @cached_property
+    def round(self) -> "_Round":
+        return _Round.of(self.config, Experiment.prepare(self.problem, Streams(self.config.seed)))
+
+    @property
     def experiment(self) -> Experiment:
-        return Experiment.prepare(self.problem, Streams(self.config.seed))
-
-    @cached_property
-    def applications(self) -> dict[str, Application]:
-        methods = self.config.methods
-        return {label: Application.of(method, self.experiment) for label, method in methods.items()}
+        return self.round.experiment
 
     def plan(self) -> list[Task]:
         return [
             Task(
-                _task_name(number, component, part),
+                self._task_name(number, component, part),
                 application.method.seconds(self.problem) / len(pieces),
                 partial(_timed_piece, *piece),
             )
-            for number, application in enumerate(self.applications.values())
+            for number, application in enumerate(self.round.applications.values())
             for component, pieces in enumerate(application.pieces)
             for part, piece in enumerate(pieces)
         ]
 
+    def revise(self, store: Store) -> bool:
+        """Start again from any lower minimum that a method has found."""
+        hints = []
+        for number, (label, application) in enumerate(self.round.applications.items()):
+            self._parts[label] = self._stored_parts(store, number, application)
+            hints += application.hints(self._parts[label][0])
+        if not (hints and self.experiment.can_be_revised):
+            return False
+        self.round = _Round.of(self.config, self.experiment.revised(hints))
+        return True
+
     def reduce(self, store: Store) -> dict[str, Any]:
         outcomes: dict[str, Outcome] = {}
         seconds = {}
-        for number, label in enumerate(self.applications):
-            outcomes[label], seconds[label] = self._outcome(store, number, label)
-        tables = tension_tables(self.config.scans, self.experiment, outcomes)
-        if missed := missed_minimum(tables):
-            outcomes = {k: (each.refuted(missed), band) for k, (each, band) in outcomes.items()}
+        for label in self.config.methods:
+            outcomes[label], seconds[label] = self._outcome(label)
+        tables = goodness_tables(self.experiment, outcomes) | self.round.scans
         comparisons: dict[str, Any] = {}
         if len(outcomes) > 1:
             reference = self.config.reference_label
@@ -81,25 +91,46 @@ class Fit(Study):
         }
         for label, differences in comparisons.items():
             methods[label]["comparison"] = differences
-        return {"minima": self.experiment.minima.chi2, "methods": methods}
+        notes = {"notes": list(self.problem.data.notes)} if self.problem.data.notes else {}
+        return {"minima": self.experiment.minima.chi2, "methods": methods} | notes
 
-    def _outcome(self, store: Store, number: int, label: str) -> tuple[Outcome, float]:
-        """A method's result from its stored parts, calibrated if asked, and what they took."""
-        application = self.applications[label]
+    def _stored_parts(
+        self, store: Store, number: int, application: Application
+    ) -> tuple[list[list[Ensemble]], float]:
         results = [
-            [store.arrays(_task_name(number, component, part)) for part in range(len(pieces))]
+            [store.arrays(self._task_name(number, component, part)) for part in range(len(pieces))]
             for component, pieces in enumerate(application.pieces)
         ]
         seconds = sum(float(result.pop("seconds")) for each in results for result in each)
-        ensemble, band = application.finish([[*map(unpack_ensemble, each)] for each in results])
+        return [[*map(unpack_ensemble, each)] for each in results], seconds
+
+    def _outcome(self, label: str) -> tuple[Outcome, float]:
+        """A method's result, calibrated if asked, and the seconds that it took."""
+        parts, seconds = self._parts.pop(label)
+        ensemble, band = self.round.applications[label].finish(parts)
         if factor := self.factors.get(label):
             ensemble = replace(ensemble, summary=ensemble.summary | {"calibration_factor": factor})
             band = Band(band.mean, factor * band.std)
         return (ensemble, band), seconds
 
+    def _task_name(self, method: int, component: int, part: int) -> str:
+        return f"tasks/{self.experiment.revisions}-{method}-{component}-{part}"
 
-def _task_name(method: int, component: int, part: int) -> str:
-    return f"tasks/{method}-{component}-{part}"
+
+class _Round(NamedTuple):
+    """All that follows from one best fit."""
+
+    experiment: Experiment
+    scans: dict[str, Table]
+    applications: dict[str, Application]
+
+    @classmethod
+    def of(cls, config: Config, experiment: Experiment) -> "_Round":
+        scans, hints = scan_tables(config.scans, experiment)
+        if hints and experiment.can_be_revised:
+            return cls.of(config, experiment.revised(hints))
+        methods = config.methods.items()
+        return cls(experiment, scans, {name: Application.of(m, experiment) for name, m in methods})
 
 
 def _timed_piece(method: Method, experiment: Experiment, part: int) -> Result:

@@ -24,15 +24,15 @@ class Progress:
 
     @contextmanager
     def explaining_waits(self) -> Iterator[None]:
-        logger = logging.getLogger("pdfunc.compiling")
-        level = logger.level
-        logger.setLevel(logging.INFO)
-        logger.addFilter(self._note_compiling)
-        try:
+        with (
+            _intercepted("pdfunc.compiling", self._note_compiling),
+            _intercepted("pdfunc.progress", self._pass_on),
+        ):
             yield
-        finally:
-            logger.removeFilter(self._note_compiling)
-            logger.setLevel(level)
+
+    def _pass_on(self, record: logging.LogRecord) -> bool:
+        self.say(record.getMessage())
+        return False
 
     def _note_compiling(self, _record: logging.LogRecord) -> bool:
         """One sentence stands for all these records, so none is passed on."""
@@ -74,3 +74,16 @@ class Progress:
                 self.say(f"{title}: {int(100 * share)}%")
 
         return log
+
+
+@contextmanager
+def _intercepted(name: str, handle: Callable[[logging.LogRecord], bool]) -> Iterator[None]:
+    logger = logging.getLogger(name)
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addFilter(handle)
+    try:
+        yield
+    finally:
+        logger.removeFilter(handle)
+        logger.setLevel(level)

@@ -70,6 +70,10 @@ class Sweep(Study):
             for task in study.plan()
         ]
 
+    def revise(self, store: Store) -> bool:
+        changed = [each.revise(store.combination(i)) for i, each in enumerate(self.studies)]
+        return any(changed)
+
     def reduce(self, store: Store) -> dict[str, Any]:
         rows = []
         methods: dict[str, dict[str, Any]] = {}

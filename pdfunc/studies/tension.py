@@ -12,7 +12,7 @@ from pdfunc.config.scans import ScansConfig
 from pdfunc.model.breakdown import CONSTRAINTS, Breakdown
 from pdfunc.model.curvature import curvature
 from pdfunc.model.experiment import Experiment
-from pdfunc.model.profile import BELOW_THE_BEST, profiles
+from pdfunc.model.profile import Profile, profiles
 from pdfunc.numerics.chi2_distribution import p_value
 from pdfunc.studies.outputs import Outcome
 
@@ -21,29 +21,33 @@ _DERIVATIVE_STEP = 1e-3  # in standard deviations
 _NO_FREEDOM = 1e-6
 
 
-def tension_tables(
-    scans: ScansConfig | None, experiment: Experiment, outcomes: Mapping[str, Outcome]
-) -> dict[str, Table]:
+def goodness_tables(experiment: Experiment, outcomes: Mapping[str, Outcome]) -> dict[str, Table]:
     """Name -> the content of tables/<name>.csv."""
-    breakdown = Breakdown(experiment)
-    tables = _goodness(breakdown, outcomes)
-    if scans is not None:
-        tables |= _profiles(scans, breakdown)
-        shape = curvature(experiment.objective, experiment.minima.best, exact=True)
-        if shape.problems:  # on a bound, the exact curvature need not be positive
-            shape = curvature(experiment.objective, experiment.minima.best)
-        if scans.eigendirections:
-            tables["eigenscans"] = [_eigenscans(scans, breakdown, shape.steps)]
-        if scans.sensitivities:
-            tables["sensitivities"] = _sensitivities(breakdown, shape.steps)
+    return _stacked(_goodness(Breakdown(experiment), outcomes))
+
+
+def scan_tables(
+    scans: ScansConfig | None, experiment: Experiment
+) -> tuple[dict[str, Table], list[Array]]:
+    """The tables, and any points at which a scan got below the best fit."""
+    if scans is None:
+        return {}, []
+    breakdown, quantities = Breakdown(experiment), scans.quantities(experiment.problem)
+    settings = scans.delta_chi2, scans.points, scans.reach
+    found = [*profiles(experiment, [*quantities.values()], *settings)]
+    tables = _profiles(dict(zip(quantities, found, strict=True)), breakdown)
+    shape = curvature(experiment.objective, experiment.minima.best, exact=True)
+    if shape.problems:  # on a bound, the exact curvature need not be positive
+        shape = experiment.survey.shape
+    if scans.eigendirections:
+        tables["eigenscans"] = [_eigenscans(scans, breakdown, shape.steps)]
+    if scans.sensitivities:
+        tables["sensitivities"] = _sensitivities(breakdown, shape.steps)
+    return _stacked(tables), [each.lower for each in found if each.lower is not None]
+
+
+def _stacked(tables: dict[str, list[Table]]) -> dict[str, Table]:
     return {name: stack_tables(parts) for name, parts in tables.items() if parts}
-
-
-def missed_minimum(tables: Mapping[str, Table]) -> tuple[str, ...]:
-    """The problem that every method has if a scan got below the best fit."""
-    if not any(BELOW_THE_BEST in each for each in tables.get("intervals", {}).get("problems", ())):
-        return ()
-    return (f"a scan found a chi2 {BELOW_THE_BEST}; raise search.starts, or narrow the ranges",)
 
 
 def _goodness(breakdown: Breakdown, outcomes: Mapping[str, Outcome]) -> dict[str, list[Table]]:
@@ -108,13 +112,9 @@ def _rises(breakdown: Breakdown, members: Array, **columns: Array) -> Table:
     }
 
 
-def _profiles(scans: ScansConfig, breakdown: Breakdown) -> dict[str, list[Table]]:
-    quantities = scans.quantities(breakdown.experiment.problem)
+def _profiles(found: Mapping[str, Profile], breakdown: Breakdown) -> dict[str, list[Table]]:
     tables: dict[str, list[Table]] = {"profiles": [], "intervals": []}
-    found = profiles(
-        breakdown.experiment, [*quantities.values()], scans.delta_chi2, scans.points, scans.reach
-    )
-    for label, profile in zip(quantities, found, strict=True):
+    for label, profile in found.items():
         rows = _rises(breakdown, profile.parameters, value=profile.values)
         tables["profiles"].append({"quantity": label} | rows)
         for level, (lower, upper), is_open in profile.intervals:

@@ -1,6 +1,5 @@
 """Pseudo-experiments: each is fitted exactly as `fit` would fit it, by every method."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,7 +14,7 @@ from pdfunc.model.truth import Truth
 from pdfunc.run.encoding import pack_ensemble, pack_json
 from pdfunc.run.tasks import Result
 from pdfunc.seeds import Streams
-from pdfunc.studies.application import Application
+from pdfunc.studies.application import apply_all
 from pdfunc.studies.estimators import member_covariance
 
 
@@ -36,10 +35,8 @@ class Trials:
         covariances: list[Array | float] = [0.0] * len(self.methods)
         result: Result = {}
         for trial in trials:
-            experiment = self.experiment(trial)
-            for number, method in enumerate(self.methods):
-                start = time.perf_counter()
-                ensemble, band = Application.of(method, experiment).run()
+            outcomes = apply_all(self.methods, self.experiment(trial))
+            for number, (ensemble, band, seconds) in enumerate(outcomes):
                 parameters = ensemble.parameter_band()
                 interval = self.problem.model.interval(ensemble), ensemble.parameter_interval()
                 lower, _, upper = np.hstack(interval)
@@ -56,7 +53,7 @@ class Trials:
                         ),
                         "problems": pack_json(ensemble.problems),
                         "failed": np.array(ensemble.failed),
-                        "seconds": np.array(time.perf_counter() - start),
+                        "seconds": np.array(seconds),
                     }
                 )
                 if trial == 0:

@@ -69,15 +69,19 @@ def test_replicas_that_cannot_be_fitted_are_counted(fit, tmp_path):
     assert result["status"] == "unreliable"
 
 
-def test_a_flat_direction_is_not_hidden(fit):
+def test_a_flat_direction_marks_its_parameters_and_leaves_the_pdfs_ok(fit):
     changes = {
         "model.pdfs.q1": "x**(a1 + c) * (1 - x)**b1",
         "model.parameters.c": {"range": [-1, 1], "truth": 0},
     }
     run = fit({"methods": {"hessian": {}, "replicas": {}}}, overrides=changes)
     for result in run.summary["methods"].values():
-        assert result["status"] == "unreliable"
-        assert "a1, c" in result["problems"][0]
+        assert result["status"] == "ok"
+        assert result["unreliable_parameters"] == ["a1", "c"]
+        assert "do not determine a1, c" in result["notes"][0]
+    bands = run.table("bands").query("method == 'hessian'")
+    plain = fit({"methods": ["hessian"]}).table("bands")
+    assert bands["std"].to_numpy() == pytest.approx(plain["std"].to_numpy(), rel=0.03)
 
 
 def test_more_replicas_extend_the_same_sequence(fit):

@@ -100,7 +100,7 @@ def test_chains_that_miss_a_mode_are_unreliable_and_nested_weighs_both(fit, tmp_
     expression, data = f"(1 - x)*c^2 + x*{tilt}*c", {"x": [0, 1], "value": [4, 0.3], "error": 0.3}
     run = fit(one_parameter(tmp_path, expression, {"range": [-3, 3]}, methods, **data))
     for label in CHAINS:
-        assert "miss a mode" in " ".join(run.summary["methods"][label]["problems"])
+        assert "misses a mode" in " ".join(run.summary["methods"][label]["problems"])
     grid = GRID - 3
     joint = stats.norm(grid**2, 0.3).pdf(4) * stats.norm(tilt * grid, 0.3).pdf(0.3) / 6
     result, nested = run.summary["methods"]["nested"], run.ensemble("nested")

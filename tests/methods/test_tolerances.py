@@ -23,7 +23,7 @@ def test_data_fraction_is_a_quantile_of_the_distances(fit, tmp_path, fraction):
 
 def test_dynamic_stops_at_the_first_set_to_leave_its_range(fit, tmp_path):
     line = Line(tmp_path, offset=1.5)
-    run = fit(line.config({"hessian": {"tolerance": "dynamic"}}))
+    run = fit(line.config({"hessian": {"tolerance": "dynamic", "step": "full"}}))
     best, *members = run.ensemble("hessian").parameters
     inverse = np.linalg.inv(line.solve()[1])
     pulls = ((line.design @ best - line.values) / line.errors).reshape(3, 6)

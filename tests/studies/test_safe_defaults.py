@@ -5,18 +5,17 @@ import yaml
 from tests.support import write_table
 
 
-def test_a_scan_that_gets_below_the_best_fit_makes_every_method_unreliable(fit, tmp_path):
+def test_a_lower_minimum_that_a_scan_finds_is_taken_up(fit, tmp_path):
     """From its one start the fit ends near c = -1, though c = 1 is better."""
     table = write_table(tmp_path / "d.csv", x=[0, 1], value=[1, 1.5], error=[0.6, 0.7])
     config = {
         "model": {"pdfs": {"f": "c^2 + 0.5*x*c"}, "parameters": {"c": {"start": -1}}},
         "data": {"sets": [table]},
-        "methods": {"hessian": {}, "replicas": {}},
+        "methods": {"hessian": {}},
         "search": {"starts": 1},
     }
     assert fit(config).table("minima")["value"][0] < 0
-    for result in fit(config | {"scans": {}}).summary["methods"].values():
-        assert "a scan found a chi2 below" in result["problems"][-1]
+    assert fit(config | {"scans": {}}).table("parameters")["mean"][0] == pytest.approx(1)
 
 
 @pytest.mark.parametrize("kind", ["empirical_bayes", "hierarchical", "student_t"])

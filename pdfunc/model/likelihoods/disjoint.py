@@ -11,7 +11,6 @@ from pydantic import BeforeValidator, Field
 from pdfunc.arrays import Array, Table, stack_tables
 from pdfunc.ensemble import Ensemble
 from pdfunc.errors import InputError, suggest
-from pdfunc.model.curvature import curvature
 from pdfunc.model.evaluator import Evaluator
 from pdfunc.model.experiment import Experiment
 from pdfunc.model.form import Form
@@ -63,7 +62,8 @@ class Disjoint(Likelihood):
             # Streams of its own, so that rivals do not share their replicas' noise.
             seed = int(experiment.streams.generator("rival", index).integers(2**62))
             alone = replace(problem, model=model, data=data, parameters=parameters)
-            components.append(Experiment.prepare(alone, replace(experiment.streams, seed=seed)))
+            streams = replace(experiment.streams, seed=seed)
+            components.append(Experiment.prepare(alone, streams, *experiment.hints))
         return components
 
     def combine(
@@ -104,7 +104,7 @@ class Disjoint(Likelihood):
 
 
 def _widths(experiment: Experiment) -> Array:
-    return np.linalg.norm(curvature(experiment.objective, experiment.minima.best).steps, axis=0)
+    return np.linalg.norm(experiment.survey.shape.steps, axis=0)
 
 
 def _unconstrained(component: Experiment, joint: Array) -> list[str]:
@@ -128,8 +128,10 @@ def _laplace_log_evidence(component: Experiment) -> float:
     inside = ndtr((parameters.upper - mean) / std) - ndtr((parameters.lower - mean) / std)
     normal = np.sqrt(2 * np.pi) * std * inside
     volumes = np.where(parameters.has_prior, normal, parameters.upper - parameters.lower)
-    steps = curvature(objective, component.minima.best).steps
-    if not (np.isfinite(volumes).all() and volumes.all() and np.isfinite(steps).all()):
+    steps = component.survey.shape.steps
+    if component.survey.shape.flat or not (
+        np.isfinite(volumes).all() and volumes.all() and np.isfinite(steps).all()
+    ):
         return np.nan
     occupied = np.linalg.slogdet(np.sqrt(2 * np.pi) * steps / volumes)[1]
     return float(objective.log_normalisation - component.minima.chi2[0] / 2 + occupied)

@@ -104,9 +104,10 @@ def _starts(breakdown: Breakdown) -> Array:
     """The Gaussian minima with their shifts, then a linear step toward each side of a dispute."""
     experiment = breakdown.experiment
     parameters, minima = experiment.objective.parameters, experiment.minima
-    terms, sets = breakdown.terms(minima.parameters), set_numbers(experiment)
+    known = np.vstack([minima.parameters, *experiment.hints])
+    terms, sets = breakdown.terms(known), set_numbers(experiment)
     shifts = terms[:, len(sets) : len(sets) + breakdown.sources.shape[1]]
-    starts = list(np.hstack([minima.parameters, np.nan_to_num(shifts)]))
+    starts = list(np.hstack([known, np.nan_to_num(shifts)]))
     free = np.r_[~parameters.on_bound(minima.best), np.ones(shifts.shape[1], bool)]
     design = breakdown.design(minima.best)
     basis, _ = orthonormal_basis(design)

@@ -1,0 +1,1 @@
+"""Each method's intervals beside the exact posterior's, on generated problems."""
