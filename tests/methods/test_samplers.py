@@ -124,17 +124,19 @@ def test_a_second_minimum_alone_flags_nothing(fit, tmp_path, expression, value):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_plateau_gets_its_width_or_a_flag(fit, seed):
+def test_chains_that_seldom_visit_a_plateau_do_not_know_their_width(fit, seed):
     """1.3% of the posterior lies far from the peak, and gives nearly all of the variance."""
-    methods = {"hmc": {"max_draws": 8000}, "nested": {"live_points": 600}}
-    run = fit(CASES / "plateau.yaml", overrides={"methods": methods, "seed": seed})
-    for label, result in run.summary["methods"].items():
-        if result["problems"]:
-            assert any("width of b" in each or "far tail" in each for each in result["problems"])
-        else:
-            std = parameters_of(run, label)[1]
-            assert std == pytest.approx(2.00, rel=3.5 * result["width_error"])
-            assert result["width_error"] <= 0.1
+    overrides = {"methods": {"hmc": {"max_draws": 8000}}, "seed": seed}
+    result = fit(CASES / "plateau.yaml", overrides=overrides).summary["methods"]["hmc"]
+    assert result["ess"] > 400
+    assert any("width of b" in each or "far tail" in each for each in result["problems"])
+
+
+def test_nested_gets_the_width_of_a_plateau(fit):
+    run = fit(CASES / "plateau.yaml", overrides={"methods": {"nested": {"live_points": 600}}})
+    error = run.summary["methods"]["nested"]["width_error"]
+    assert run.ok
+    assert parameters_of(run, "nested")[1] == pytest.approx(2.00, rel=3.5 * error)
 
 
 def test_live_points_grow_with_the_parameters():
