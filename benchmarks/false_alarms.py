@@ -1,18 +1,16 @@
-"""How often `coverage` blames a method that is exact: python -m benchmarks.false_alarms [TRIALS].
+"""How often `coverage` blames a method that is exact: python -m benchmarks.false_alarms
 
-The model is linear with Gaussian errors, so the Hessian and replicas are both exact. One long run
-is cut into independent studies, and each is judged as `coverage` judges it. Hessian bands are also
-judged a third too narrow, which shows what a study of that size can find.
+The model is linear with Gaussian errors, so each trial's best fit and replicas are drawn directly
+from the covariance of one fit. Studies of such trials are judged as `coverage` judges them.
 """
 
-import sys
 import tempfile
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 
 import pdfunc
+from pdfunc.ensemble import Ensemble
 from pdfunc.studies.estimators import Outcomes
 from pdfunc.studies.scorecard import Scorecard
 
@@ -24,38 +22,42 @@ CONFIG = {
     },
     "data": {"toy": {"points": 20}},
     "derived": {"difference": "u - d", "momentum": {"integral": "u + d"}},
-    "search": {"starts": 1},
-    "methods": {"hessian": {}, "replicas": {"replicas": 30}},
+    "methods": {"hessian": {}},
 }
-SIZES = (20, 100, 500)
-VERDICTS = ("false alarm", "inconclusive", "consistent")
+STUDIES = {20: 1000, 50: 300, 100: 300, 500: 60}  # by their trials
+BANDS = {"Hessian": (None, 1), "30 replicas": (30, 1), "Hessian, a third too narrow": (None, 2 / 3)}
 
 
-def verdicts(run, label, size, width=1.0):
-    labels = run.problem.labels()
-    rows = len(labels["quantity"])
-    stored = {key: each[..., :rows] for key, each in run.arrays(f"trials/{label}").items()}
-    truth, members = stored["truth"], run.config.methods[label].members_counted()
-    inside = (stored["lower"] <= truth) & (truth <= stored["upper"])
-    for start in range(0, len(inside) - size + 1, size):
-        own = slice(start, start + size)
-        outcomes = Outcomes(stored["mean"][own], width * stored["std"][own], truth, members)
-        if members:
-            outcomes = replace(outcomes, in_interval=inside[own])
-        verdict = Scorecard(outcomes, labels).summary()["verdict"]
-        yield VERDICTS[0] if verdict.startswith("too") else verdict
+def study(deviations, trials, members, width, random):
+    """The truth is 0. Each row of `deviations` is one independent direction of the fit."""
+    best = random.normal(size=(trials, len(deviations))) @ deviations
+    truth = np.zeros(deviations.shape[1])
+    if members is None:
+        return Outcomes(best, width * np.linalg.norm(deviations, axis=0) + 0 * best, truth)
+    values = best + random.normal(size=(members, trials, len(deviations))) @ (width * deviations)
+    replicas = Ensemble.of_samples(values.reshape(members, -1), ())
+    lower, _, upper = np.reshape(replicas.parameter_interval(), (3, trials, -1))
+    inside = (lower <= truth) & (truth <= upper)
+    return Outcomes(values.mean(axis=0), values.std(axis=0, ddof=1), truth, members, inside)
 
 
-def report(run):
-    print("| Bands | Trials | Studies | Too narrow or wide | Inconclusive | Consistent |")
-    for label, width in (("hessian", 1), ("replicas", 1), ("hessian", 2 / 3)):
-        for size in SIZES:
-            counts = Counter(verdicts(run, label, size, width))
-            shares = np.array([counts[each] for each in VERDICTS]) / counts.total()
-            cells = [f"{label} x {width:.2g}", size, counts.total(), *map("{:.1%}".format, shares)]
-            print("|", " | ".join(map(str, cells)), "|", flush=True)
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        run = pdfunc.fit(CONFIG, out=folder, workers=1)
+        problem, hessian = run.problem, run.ensemble("hessian")
+    deviations = hessian.deviations(problem.model.evaluate(hessian.parameters))
+    labels, random = problem.labels(), np.random.default_rng(1)
+    print("| Band | Trials | Studies | Too narrow or wide | Inconclusive | Consistent |")
+    for name, (members, width) in BANDS.items():
+        for trials, count in STUDIES.items():
+            studies = count if width == 1 else min(count, 100)
+            drawn = (study(deviations, trials, members, width, random) for _ in range(studies))
+            found = Counter(Scorecard(each, labels).summary()["verdict"] for each in drawn)
+            blamed = found["too narrow"] + found["too wide"]
+            counts = (blamed, found["inconclusive"], found["consistent"])
+            shares = " | ".join(f"{each / studies:.1%}" for each in counts)
+            print(f"| {name} | {trials} | {studies} | {shares} |", flush=True)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        report(pdfunc.coverage(CONFIG, int(*sys.argv[1:] or [20_000]), out=folder, workers=1))
+    main()

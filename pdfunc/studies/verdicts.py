@@ -15,7 +15,7 @@ from scipy.special import ndtri, rel_entr
 from pdfunc.arrays import Array
 
 VERDICTS = ("consistent", "inconclusive", "too wide", "too narrow")  # from best to worst
-FALSE_ALARMS = 0.04
+FALSE_ALARMS = 0.03  # below the promised 5%, since the tests are approximate
 _NEGLIGIBLE = 0.01  # no method is exact for a curved model, and enough trials would show that
 _RESOLUTION = 0.188  # the coverage that a band loses when it is a third too narrow
 _SUSPICIOUS = 0.12
@@ -113,12 +113,13 @@ def judge(curves: Sequence[Hits], false_alarms: float = FALSE_ALARMS) -> Judgeme
         index = max(members, key=lambda index: pooled * curves[index].excess.mean())
         suspects.append(Finding(index, slice(0, len(curves[index].excess)), pooled))
     threshold = max(np.quantile(largest, 1 - false_alarms), ndtri(1 - false_alarms / 2))
+    needed = math.ceil((threshold * 0.465 / _RESOLUTION) ** 2)  # 0.465 is one trial's spread
+    threshold *= 1 + 2 / trials  # as for Student's t: few trials know their own spread poorly
 
     strongest: dict[tuple[int, str], Finding] = {}
     for each in sorted(suspects, key=lambda each: (each.significance > 0, -abs(each.significance))):
         if abs(each.significance) > threshold:
             strongest.setdefault((each.curve, each.verdict), each)
-    needed = math.ceil((threshold * 0.465 / _RESOLUTION) ** 2)  # 0.465 is one trial's spread
     verdicts = []
     for index, curve in enumerate(curves):
         is_settled = trials >= needed and abs(curve.excess.mean()) < _SUSPICIOUS
