@@ -2,7 +2,7 @@
 # Run it with `pdfunc coverage`.
 name: error_from_data
 methods:
-  hessian: {step: full, curvature: exact}
+  hessian: {step: full}
 sweep:
   data.toy.error_from: [truth, data]
   data.toy.points: [10, 50, 500]

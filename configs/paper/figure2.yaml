@@ -8,5 +8,5 @@ methods:
   replicas: {replicas: 100000}
   hmc: {draws: 10000}
   nested: {live_points: 1000}
-  hessian: {tolerance: posterior, step: full, curvature: exact}
-  hessian_t1: {method: hessian, tolerance: 1, step: full, curvature: exact}
+  hessian: {tolerance: posterior, step: full}
+  hessian_t1: {method: hessian, tolerance: 1, step: full}

@@ -11,7 +11,7 @@ model:
 data:
   events: {count: 10000, bins: 20, x: [0, 1]}
 methods:
-  hessian: {step: full, curvature: exact}
+  hessian: {step: full}
   replicas_cv: {method: replicas, replicas: 100}
 sweep:
   data.events.bins: [20, 100]

@@ -11,7 +11,7 @@ data:
   events: {count: 10000, bins: 20, x: [0, 1]}
 bands: {x: [0.02, 0.9]}
 methods:
-  hessian: {step: full, curvature: exact}
+  hessian: {step: full}
   nested: {live_points: 1000}
   replicas: {replicas: 10000}
   replicas_cv: {method: replicas, replicas: 10000, partition_fraction: 0.5}

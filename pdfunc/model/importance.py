@@ -6,7 +6,7 @@ posterior, and all rounds are weighed together (Cornuet et al., Scand. J. Stat. 
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -64,7 +64,7 @@ def _first_centres(objective: Objective, minima: Minima, generator: np.random.Ge
     parameters, known = objective.parameters, minima.parameters[np.isfinite(minima.chi2)]
     near = known[minima.chi2[: len(known)] < minima.chi2[0] + 30]
     noise = 1.3 * generator.standard_normal((_KERNELS // 2, objective.program.size))
-    roughly = {"tolerance": 1e-2, "max_evaluations": 40}
+    roughly: dict[str, Any] = {"tolerance": 1e-2, "max_evaluations": 40}
     starts = np.resize(near, (len(noise), len(parameters)))
     found = [known, objective.minimise(starts, noise, **roughly).parameters]
     for index, values in enumerate(_prior_draws(parameters, generator)[:_HELD_VALUES].T):

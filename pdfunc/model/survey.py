@@ -205,7 +205,7 @@ class Survey:
         changes = (self.values(probes.points) - self.centre) / np.sqrt(probes.rises.clip(1))[
             :, None
         ]
-        return changes.reshape(2, len(aims), -1), probes.converged.reshape(2, -1).all(axis=0)
+        return changes.reshape(2, len(aims), -1), np.logical_and(*probes.converged.reshape(2, -1))
 
 
 def _leaders(aims: Array, most: int) -> tuple[list[int], Array, Array]:

@@ -29,5 +29,5 @@ def mixing(jacobian: Array, is_free: Array) -> Array:
             continue
         if left < NEARLY_FLAT:
             coefficients[index, earlier], rows[index] = shares, rest
-        earlier.append(index)
+        earlier.append(int(index))
     return coefficients if coefficients.any() else coefficients[:0]

@@ -59,7 +59,7 @@ class Application:
         ]
         result = self.method.likelihood.combine(self.experiment, self.components, results)
         band = problem.model.band(result)
-        problems = []
+        problems: list[str] = []
         for experiment in (self.experiment, *self.components):
             problems += experiment.problems
             if result.values is None:  # a network does not start from the form's best fit
