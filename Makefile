@@ -34,9 +34,9 @@ lint: $(INSTALLED)  ## ruff, mypy and the import directions
 	$(BIN)/lint-imports --no-logo
 
 # Between them, these use every dependency but torch.
-CORE_TESTS := tests/methods/test_conformance.py tests/numerics/test_density.py \
-	tests/numerics/test_program.py tests/formats tests/run/test_cluster.py \
-	tests/studies/test_export.py tests/report/test_page.py tests/test_cli.py
+CORE_TESTS := tests/methods/sampling/test_conformance.py tests/numerics/sampling/test_density.py \
+	tests/numerics/compiler/test_program.py tests/formats tests/run/test_cluster.py \
+	tests/studies/export/test_export.py tests/report/test_page.py tests/test_cli.py
 CORE := -m pytest -q $(CORE_TESTS) -m "not outside" -k "not network"
 
 test-lowest: $(VENV)-lowest/.installed  ## the core tests on the lowest versions allowed
@@ -45,7 +45,7 @@ test-lowest: $(VENV)-lowest/.installed  ## the core tests on the lowest versions
 test-newest: $(VENV)-newest/.installed  ## the core tests on the newest versions allowed
 	$(VENV)-newest/bin/python $(CORE)
 
-KERNEL_TESTS := $(BIN)/pytest -q -n 2 tests/numerics tests/methods/test_conformance.py
+KERNEL_TESTS := $(BIN)/pytest -q -n 2 tests/numerics tests/methods/sampling/test_conformance.py
 
 # x86-64 only. Its `generic` processor has nothing beyond SSE2, which they all have.
 test-processors: $(INSTALLED)  ## the generated code with AVX2 only, and with no vector extension

@@ -11,10 +11,10 @@ from scipy.special import loggamma
 
 from benchmarks.harness import Ratio, best_time
 from benchmarks.models import CONFIGS, Case
+from pdfunc.inference.minima import Minima
 from pdfunc.methods.resampling import blocks, replica_noise
-from pdfunc.model.flavours import partons_from
-from pdfunc.model.minima import Minima
-from pdfunc.studies.application import Application, run_piece
+from pdfunc.model.qcd.flavours import partons_from
+from pdfunc.studies.method_run import MethodRun, run_piece
 
 REPLICAS, SCIPY_REPLICAS = 1000, 60
 FLAVOURS = ("xg", "xuv", "xdv", "xubar", "xdbar", "xs")
@@ -82,7 +82,7 @@ class SciPyLoop:
 
 def our_fits(method, experiment):
     """Milliseconds for a replica, and the first replicas' parameters."""
-    (pieces,) = Application.of(method, experiment).pieces
+    (pieces,) = MethodRun.of(method, experiment).pieces
     seconds = best_time(lambda: [run_piece(*piece) for piece in pieces], 2)
     first = run_piece(*pieces[0])
     assert not first.failed

@@ -9,7 +9,7 @@ from benchmarks.bench_hera import SciPyLoop, herapdf
 from benchmarks.harness import Ratio
 from benchmarks.models import CONFIGS, Case
 from benchmarks.posteriors import ours, plain_pymc, pymc_model, smallest_ess
-from pdfunc.methods.libraries import load
+from pdfunc.libraries import load
 
 
 def measure():
@@ -27,7 +27,7 @@ def measure():
     summary, ess = ensemble.summary, smallest_ess(trace)
     yield Ratio("hmc, HERA", "PyMC's NUTS", our_seconds / summary["ess"], seconds / ess, 5)
     yield (
-        f"pdfunc: {'; '.join(ensemble.problems) or 'converged'} in {our_seconds:.0f} s, with ESS "
+        f"pdfunc: {'; '.join(ensemble.flags) or 'converged'} in {our_seconds:.0f} s, with ESS "
         f"{summary['ess']:.0f}, R-hat {summary['r_hat']:.3f} and acceptance target "
         f"{summary['target_accept']}. PyMC: ESS {ess:.0f} and "
         f"{int(trace.sample_stats['diverging'].sum())} divergences in {seconds:.0f} s."

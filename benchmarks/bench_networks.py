@@ -10,14 +10,14 @@ import numpy as np
 import torch
 
 from benchmarks.harness import Ratio, best_time
-from pdfunc.methods.network import Network
 from pdfunc.methods.networks.form import TRAINING_STEP, leaves, network_form
-from pdfunc.model.form import ExpressionForm
+from pdfunc.methods.networks.method import Network
+from pdfunc.model.forms.base import ExpressionForm
 from pdfunc.numerics import graph
-from pdfunc.numerics.interpreter import Interpreter
-from pdfunc.numerics.perceptron import ADAM_DECAYS, ADAM_EPSILON
+from pdfunc.numerics.graph.interpreter import Interpreter
+from pdfunc.numerics.networks.perceptron import ADAM_DECAYS, ADAM_EPSILON
 from pdfunc.numerics.quadrature import tanh_sinh
-from pdfunc.studies.application import Application
+from pdfunc.studies.method_run import MethodRun
 from tests.support import CONFIGS, experiment_of
 
 torch.set_num_threads(1)
@@ -45,7 +45,7 @@ class Case:
         self.envelope = self.training.envelope(self.ranges).reshape(len(self.job.inputs), -1)
 
     def run(self):
-        return Application.of(self.method, self.experiment).run()[0]
+        return MethodRun.of(self.method, self.experiment).run()[0]
 
     def layers(self):
         for start, inputs, outputs in self.job.architecture.layers():

@@ -11,7 +11,7 @@ from scipy.optimize import least_squares
 
 from benchmarks.harness import Ratio, best_time
 from benchmarks.models import BCDMS, TALK, toy
-from pdfunc.studies.application import Application
+from pdfunc.studies.method_run import MethodRun
 
 jax.config.update("jax_enable_x64", True)
 REPLICAS, SCIPY_REPLICAS, JAX_BATCH = 50_000, 200, 1000
@@ -94,7 +94,7 @@ class Peers:
 def measure():
     for case in (toy(50), BCDMS, TALK):
         config, experiment = case.prepared(replicas={"replicas": REPLICAS})
-        ours = best_time(Application.of(config.methods["replicas"], experiment).run) / REPLICAS
+        ours = best_time(MethodRun.of(config.methods["replicas"], experiment).run) / REPLICAS
         peers = Peers(case, experiment)
         steps = peers.fewest_steps(experiment.objective)
         for peer, seconds, target in (

@@ -13,14 +13,14 @@ import numpy as np
 from benchmarks.harness import Ratio
 from benchmarks.models import BCDMS, toy
 from benchmarks.posteriors import ours, plain_pymc, pymc_model, smallest_ess, timed
-from pdfunc.methods.libraries import load
-from pdfunc.numerics import machine_code
+from pdfunc.libraries import load
+from pdfunc.numerics.compiler import machine_code
 
 WANTED = 10_000
 
 
 def cost(ensemble, seconds):
-    assert not ensemble.problems, ensemble.problems
+    assert not ensemble.flags, ensemble.flags
     return 1e6 * seconds / ensemble.summary["ess"]
 
 

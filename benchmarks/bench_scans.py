@@ -12,8 +12,8 @@ from iminuit import Minuit
 from benchmarks.harness import Ratio, best_time
 from pdfunc.config.schema import Config
 from pdfunc.config.source import Source
-from pdfunc.model.experiment import Experiment
-from pdfunc.model.profile import profiles
+from pdfunc.inference.experiment import Experiment
+from pdfunc.inference.profiles import profiles
 from pdfunc.numerics import graph
 from pdfunc.seeds import Streams
 

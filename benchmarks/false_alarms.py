@@ -11,8 +11,8 @@ import numpy as np
 
 import pdfunc
 from pdfunc.ensemble import Ensemble
-from pdfunc.studies.estimators import Outcomes
-from pdfunc.studies.scorecard import Scorecard
+from pdfunc.studies.coverage.estimators import Outcomes
+from pdfunc.studies.coverage.scorecard import Scorecard
 
 CONFIG = {
     "model": {

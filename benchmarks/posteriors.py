@@ -7,9 +7,9 @@ import warnings
 
 import numpy as np
 
-from pdfunc.methods.libraries import load
-from pdfunc.numerics.convergence import r_hat_and_ess
-from pdfunc.studies.application import Application
+from pdfunc.libraries import load
+from pdfunc.numerics.sampling.convergence import r_hat_and_ess
+from pdfunc.studies.method_run import MethodRun
 
 os.environ.setdefault("PYTENSOR_FLAGS", "numba__cache=False")  # every model is a new one
 warnings.simplefilter("ignore")  # the peers' advice on their own convergence
@@ -23,7 +23,7 @@ def timed(function, *arguments, **options):
 
 def ours(method, experiment):
     """The ensemble, and the seconds of everything: tuning, diagnostics and bands."""
-    (ensemble, _), seconds = timed(Application.of(method, experiment).run)
+    (ensemble, _), seconds = timed(MethodRun.of(method, experiment).run)
     return ensemble, seconds
 
 

@@ -14,7 +14,7 @@ from pdfunc.config.examples import FOLDER
 from pdfunc.report.overview import TextTable, remarks
 from pdfunc.report.page import save_figure
 from pdfunc.report.style import Plot
-from pdfunc.run.stored import StoredRun
+from pdfunc.run.reader import RunReader
 
 
 class Study(NamedTuple):
@@ -56,7 +56,7 @@ def main(
     """Write OUT/figures and OUT/numbers, for the studies named or for all of them."""
 
     @cache
-    def run_of(name: str) -> StoredRun:
+    def run_of(name: str) -> RunReader:
         if reuse and (finished := _finished_runs(out, name)):
             return finished[-1]
         config = FOLDER / "paper" / f"{name}.yaml"
@@ -71,12 +71,12 @@ def main(
     sys.exit(0 if all(run_of(name).ok for name in chosen) else 3)
 
 
-def _finished_runs(out: Path, name: str) -> list[StoredRun]:
-    runs = [StoredRun(each.parent) for each in sorted(out.glob("*/manifest.json"))]
+def _finished_runs(out: Path, name: str) -> list[RunReader]:
+    runs = [RunReader(each.parent) for each in sorted(out.glob("*/manifest.json"))]
     return [r for r in runs if (r.manifest["name"], r.manifest["state"]) == (name, "finished")]
 
 
-def _write(name: str, runs: list[StoredRun], out: Path) -> None:
+def _write(name: str, runs: list[RunReader], out: Path) -> None:
     blocks = [f"# {name}, from {runs[0].path.name}"]
     for item in STUDIES[name].results(*runs):
         if isinstance(item, Plot):

@@ -11,14 +11,14 @@ from pdfunc.arrays import Array
 from pdfunc.report.bands import draw_band
 from pdfunc.report.overview import TextTable, with_error
 from pdfunc.report.style import line_style
-from pdfunc.run.stored import StoredRun
+from pdfunc.run.reader import RunReader
 
 TRUTH: dict[str, Any] = {"color": "black", "linewidth": 0.8}
 DATA: dict[str, Any] = {"color": "0.15", "marker": "o", "markersize": 3, "linestyle": "none"}
 _BOOTSTRAPS = 300
 
 
-def curve(run: StoredRun, label: str, quantity: str, table: str = "bands") -> pd.DataFrame:
+def curve(run: RunReader, label: str, quantity: str, table: str = "bands") -> pd.DataFrame:
     """A model without observables measures its PDFs: of these two roles, the PDF is meant."""
     rows = run.table(table)
     rows = rows[(rows["method"] == label) & (rows["quantity"] == quantity)]
@@ -30,18 +30,18 @@ def at(rows: pd.DataFrame, x: float) -> pd.Series:
     return rows.loc[(rows["x"] - x).abs().idxmin()]
 
 
-def draw_data(axes: Axes, run: StoredRun, observable: str, **style: Any) -> None:
+def draw_data(axes: Axes, run: RunReader, observable: str, **style: Any) -> None:
     rows = run.table("data").query("quantity == @observable")
     axes.errorbar(rows["x"], rows["value"], rows["total_error"], elinewidth=0.7, **DATA | style)
 
 
-def draw_truth(axes: Axes, run: StoredRun, quantity: str, **style: Any) -> None:
+def draw_truth(axes: Axes, run: RunReader, quantity: str, **style: Any) -> None:
     rows = curve(run, run.labels[0], quantity)
     axes.plot(rows["x"], rows["truth"], **TRUTH | style)
 
 
 def draw_methods(
-    axes: Axes, run: StoredRun, labels: Mapping[str, str], quantity: str, *, ratio: bool = False
+    axes: Axes, run: RunReader, labels: Mapping[str, str], quantity: str, *, ratio: bool = False
 ) -> None:
     """Each method's band, with the truth."""
     for index, label in enumerate(labels):
@@ -63,7 +63,7 @@ def cells(values: Array, errors: Array) -> list[str]:
     return [with_error(value, error) for value, error in zip(values, errors, strict=True)]
 
 
-def differences(run: StoredRun, role: str) -> TextTable:
+def differences(run: RunReader, role: str) -> TextTable:
     """Each method against the reference, with Monte Carlo errors."""
     table = run.table("comparison").query("role == @role")
     rows = []
@@ -80,7 +80,7 @@ def differences(run: StoredRun, role: str) -> TextTable:
     return TextTable(f"Bands of each {role}, against {table['reference'].iloc[0]}", header, rows)
 
 
-def goodness(run: StoredRun) -> TextTable:
+def goodness(run: RunReader) -> TextTable:
     rows = [
         [label, f"{result['chi2']:.2f} / {result['points']}"]
         for label, result in run.summary["methods"].items()

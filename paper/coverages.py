@@ -12,7 +12,7 @@ from pdfunc.report.bands import draw_band
 from pdfunc.report.coverage import IDEAL, ONE_SIGMA_PERCENT
 from pdfunc.report.overview import TextTable, with_error
 from pdfunc.report.style import Plot, add_legend, panels
-from pdfunc.run.stored import StoredRun
+from pdfunc.run.reader import RunReader
 
 _BLUE, _RED = "#0072B2", "#C1272D"
 _FIGURE_9: dict[str, tuple[str, dict[str, Any]]] = {
@@ -29,7 +29,7 @@ def _percent(row: Any) -> str:
     return with_error(row["coverage"], row["error"], 100)
 
 
-def figure_9(run: StoredRun, longer: StoredRun) -> Iterator[Plot | TextTable]:
+def figure_9(run: RunReader, longer: RunReader) -> Iterator[Plot | TextTable]:
     """The methods that the `longer` run has too are drawn from that."""
     few, many = (each.manifest["trials"] for each in (run, longer))
     caption = f"Coverage of sigma1, in {many} trials for replicas and {few} for networks."
@@ -37,7 +37,7 @@ def figure_9(run: StoredRun, longer: StoredRun) -> Iterator[Plot | TextTable]:
     yield from by_method(run)
 
 
-def by_method(run: StoredRun) -> Iterator[TextTable]:
+def by_method(run: RunReader) -> Iterator[TextTable]:
     rows = []
     for label, result in run.summary["methods"].items():
         points = curve(run, label, "sigma1", "coverage")
@@ -51,7 +51,7 @@ def by_method(run: StoredRun) -> Iterator[TextTable]:
     yield TextTable(f"Coverage of sigma1 (%) in {run.manifest['trials']} trials", header, rows)
 
 
-def _draw_coverage(run: StoredRun, longer: StoredRun) -> Figure:
+def _draw_coverage(run: RunReader, longer: RunReader) -> Figure:
     figure, (axes,) = panels(1)
     figure.set_size_inches(6.5, 4.3)
     for label, (_, style) in _FIGURE_9.items():
@@ -64,7 +64,7 @@ def _draw_coverage(run: StoredRun, longer: StoredRun) -> Figure:
     return figure
 
 
-def errors_from_data(run: StoredRun) -> Iterator[TextTable]:
+def errors_from_data(run: RunReader) -> Iterator[TextTable]:
     rows = []
     for settings, each in zip(run.summary["sweep"], run.combinations, strict=True):
         trials, points = each.arrays("trials/hessian"), settings["data.toy.points"]

@@ -12,15 +12,15 @@ from pdfunc.arrays import Array
 from pdfunc.report.overview import TextTable
 from pdfunc.report.style import Plot, add_legend, panels, set_scale
 from pdfunc.report.sweep import PREDICTED, PREDICTION, ordered_styles
-from pdfunc.report.swept import Swept, predicted_width
-from pdfunc.run.stored import StoredRun
+from pdfunc.report.sweep_table import SweepTable, predicted_width
+from pdfunc.run.reader import RunReader
 
 _FRACTION, _POINTS = "methods.network.partition_fraction", "data.toy.points"
 _REFERENCE = 0.5
 
 
-def figure_6(run: StoredRun) -> Iterator[Plot | TextTable]:
-    fractions = Swept(run).values[_FRACTION]
+def figure_6(run: RunReader) -> Iterator[Plot | TextTable]:
+    fractions = SweepTable(run).values[_FRACTION]
     yield Plot("figure6", "The width of sigma1 at each f.", partial(_draw_widths, run, fractions))
     widths = np.array([curve(each, "network", "sigma1")["std"] for each in run.combinations])
     largest = (widths / widths[fractions.index(_REFERENCE)]).max(axis=1)
@@ -32,14 +32,14 @@ def figure_6(run: StoredRun) -> Iterator[Plot | TextTable]:
     yield _stopped_untrained(run, fractions)
 
 
-def _stopped_untrained(run: StoredRun, fractions: list[float]) -> TextTable:
+def _stopped_untrained(run: RunReader, fractions: list[float]) -> TextTable:
     row = ["% of replicas", *(f"{100 * each:.1f}" for each in run.table("sweep")["kept_untrained"])]
     title = "Networks kept while their training chi2 per point is above 10"
     return TextTable(title, ["f", *map(str, fractions)], [row])
 
 
-def figure_7(run: StoredRun) -> Iterator[Plot | TextTable]:
-    swept = Swept(run)
+def figure_7(run: RunReader) -> Iterator[Plot | TextTable]:
+    swept = SweepTable(run)
     fractions, sizes = swept.values[_FRACTION], swept.values[_POINTS]
     pairs = list(zip(swept.settings, run.combinations, strict=True))
     totals = np.array(
@@ -51,7 +51,7 @@ def figure_7(run: StoredRun) -> Iterator[Plot | TextTable]:
     yield _table(fractions, rows)
 
 
-def _totals(runs: list[StoredRun], fractions: list[float]) -> tuple[Array, Array]:
+def _totals(runs: list[RunReader], fractions: list[float]) -> tuple[Array, Array]:
     """Replica r has the same noise at every f, so they are resampled together."""
     curves = [run.ensemble("network").arrays["curves"][:, 0] for run in runs]
 
@@ -77,7 +77,7 @@ def _styles(fractions: list[float]) -> dict[str, dict[str, Any]]:
     return dict(zip(names, ordered_styles(len(fractions)), strict=True))
 
 
-def _draw_widths(run: StoredRun, fractions: list[float]) -> Figure:
+def _draw_widths(run: RunReader, fractions: list[float]) -> Figure:
     figure, (axes,) = panels(1)
     figure.set_size_inches(6.5, 4.5)
     for each, style in zip(run.combinations, _styles(fractions).values(), strict=True):

@@ -11,7 +11,7 @@ from pdfunc.arrays import Array
 from pdfunc.report.coverage import IDEAL
 from pdfunc.report.overview import TextTable, with_error
 from pdfunc.report.style import Plot, add_legend, line_style, panels, set_scale
-from pdfunc.run.stored import StoredRun
+from pdfunc.run.reader import RunReader
 
 _FORMS = ("replicas", "network")
 _STEPS = {"": "all data", "_split": "split", "_cv": "split and stopping"}
@@ -21,7 +21,7 @@ _EDGE = 0.85
 class _Squares:
     """Squared widths and actual errors of sigma1, as [trial, form, step, width or error, x]."""
 
-    def __init__(self, run: StoredRun) -> None:
+    def __init__(self, run: RunReader) -> None:
         self.x = curve(run, "replicas", "sigma1", "coverage")["x"].to_numpy()
         found = [[run.arrays(f"trials/{form}{step}") for step in _STEPS] for form in _FORMS]
         self.values = np.square(
@@ -37,7 +37,7 @@ class _Squares:
         return np.exp(np.log(self.values[trials][..., region].mean(axis=0)).mean(axis=-1) / 2)
 
 
-def factors(run: StoredRun) -> Iterator[Plot | TextTable]:
+def factors(run: RunReader) -> Iterator[Plot | TextTable]:
     squares = _Squares(run)
     yield Plot("inflation", "What widens the band of sigma1.", partial(_draw, squares))
     yield _design(run, squares)
@@ -67,7 +67,7 @@ def _effects(squares: _Squares, region: Array, trials: Array) -> list[float]:
     return [*ratios, split / plain, stopped / split, *shares]
 
 
-def _design(run: StoredRun, squares: _Squares) -> TextTable:
+def _design(run: RunReader, squares: _Squares) -> TextTable:
     def measures(trials: Array) -> Array:
         sizes = squares.sizes(trials, squares.x > 0).reshape(-1, 2)
         return np.column_stack([sizes / sizes[0], sizes[:, 0] / sizes[:, 1]])

@@ -14,19 +14,19 @@ from pdfunc.report.bands import draw_band
 from pdfunc.report.networks import draw_losses
 from pdfunc.report.overview import TextTable, with_error
 from pdfunc.report.style import Plot, add_legend, line_style, panels
-from pdfunc.run.stored import StoredRun
+from pdfunc.run.reader import RunReader
 
 _FIGURE_5 = {"without_cv": "NN without CV", "with_cv": "NN with CV, f = 0.4"}
 _FIGURE_8 = {"replicas": "DR", "network": "NN", "network_preprocessed": "NN, preprocessed"}
 _X = (0.1, 0.3, 0.5, 0.7, 0.9)
 
 
-def figure_3(run: StoredRun) -> Iterator[Plot | TextTable]:
+def figure_3(run: RunReader) -> Iterator[Plot | TextTable]:
     yield Plot("figure3", "A network after 100000 epochs.", partial(_draw_overfit, run))
     yield goodness(run)
 
 
-def _draw_overfit(run: StoredRun) -> Figure:
+def _draw_overfit(run: RunReader) -> Figure:
     figure, (axes,) = panels(1)
     arrays = run.ensemble("network").arrays
     axes.plot(arrays["curve_x"][0], arrays["curves"][0, 0], **line_style(0))
@@ -35,17 +35,17 @@ def _draw_overfit(run: StoredRun) -> Figure:
     return figure
 
 
-def _draw_truth_and_data(axes: Axes, run: StoredRun) -> None:
+def _draw_truth_and_data(axes: Axes, run: RunReader) -> None:
     draw_truth(axes, run, "smooth1")
     draw_data(axes, run, "sigma1", markersize=2, alpha=0.6)
     axes.set(xlabel="x", ylabel="sigma1", title=f"{len(_errors(run))} points")
 
 
-def _errors(run: StoredRun) -> Array:
+def _errors(run: RunReader) -> Array:
     return run.table("data").query("quantity == 'sigma1'")["total_error"].to_numpy()
 
 
-def figures_4_and_5(run: StoredRun) -> Iterator[Plot | TextTable]:
+def figures_4_and_5(run: RunReader) -> Iterator[Plot | TextTable]:
     arrays = run.combinations[-1].ensemble("with_cv").arrays
     first = arrays | {"loss_history": arrays["loss_history"][:1]}
     yield Plot("figure4", "The losses of the first replica.", partial(draw_losses, first))
@@ -65,7 +65,7 @@ def figures_4_and_5(run: StoredRun) -> Iterator[Plot | TextTable]:
     yield _by_last_points(run.combinations[0])
 
 
-def _by_last_points(run: StoredRun) -> TextTable:
+def _by_last_points(run: RunReader) -> TextTable:
     """The points at the largest x have the smallest errors by far, so they steer the stopping."""
     arrays, x = run.ensemble("with_cv").arrays, run.table("data")["x"]
     trained = arrays["is_training"][:, x == x.max()].sum(axis=1)
@@ -78,7 +78,7 @@ def _by_last_points(run: StoredRun) -> TextTable:
     return TextTable(f"With cross validation on {len(_errors(run))} points: medians", header, rows)
 
 
-def _draw_validation(run: StoredRun) -> Figure:
+def _draw_validation(run: RunReader) -> Figure:
     figure, all_axes = panels(len(run.combinations))
     for axes, each in zip(all_axes, run.combinations, strict=True):
         for index, label in enumerate(_FIGURE_5):
@@ -91,7 +91,7 @@ def _draw_validation(run: StoredRun) -> Figure:
     return figure
 
 
-def figure_8(run: StoredRun) -> Iterator[Plot | TextTable]:
+def figure_8(run: RunReader) -> Iterator[Plot | TextTable]:
     yield Plot("figure8", "Networks (f = 0.6) and replicas.", partial(_draw_comparison, run))
     rows = []
     for label in [*_FIGURE_8][1:]:
@@ -102,7 +102,7 @@ def figure_8(run: StoredRun) -> Iterator[Plot | TextTable]:
     yield TextTable("Width of sigma1 over replicas'", ["method", *(f"x = {x}" for x in _X)], rows)
 
 
-def _draw_comparison(run: StoredRun) -> Figure:
+def _draw_comparison(run: RunReader) -> Figure:
     figure, (values, ratios) = panels(2)
     draw_data(values, run, "sigma1", markersize=2, alpha=0.5)
     draw_methods(values, run, _FIGURE_8, "sigma1")

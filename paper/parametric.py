@@ -17,13 +17,13 @@ from paper.common import (
 )
 from pdfunc.report.overview import TextTable
 from pdfunc.report.style import Plot, add_legend, line_style, panels
-from pdfunc.run.stored import StoredRun
+from pdfunc.run.reader import RunReader
 
 _METHODS = {"replicas": "DR", "hmc": "HMC", "nested": "NS", "hessian": "Hessian"}
 _FACES = {1: "0.15", 2: "white"}
 
 
-def figures_1_and_2(run: StoredRun) -> Iterator[Plot | TextTable]:
+def figures_1_and_2(run: RunReader) -> Iterator[Plot | TextTable]:
     yield Plot("figure1", "The toy's PDFs, and one data set.", partial(_draw_toy, run))
     yield Plot("figure2", "Four methods on that data set.", partial(_draw_fits, run))
     yield differences(run, "pdf")
@@ -35,7 +35,7 @@ def figures_1_and_2(run: StoredRun) -> Iterator[Plot | TextTable]:
     yield TextTable("Tolerances", ["quantity", "value"], rows)
 
 
-def _draw_toy(run: StoredRun) -> Figure:
+def _draw_toy(run: RunReader) -> Figure:
     figure, (pdfs, observables) = panels(2)
     for i, face in _FACES.items():
         style = line_style(i - 1) | {"linewidth": 1.5}
@@ -48,7 +48,7 @@ def _draw_toy(run: StoredRun) -> Figure:
     return figure
 
 
-def _draw_fits(run: StoredRun) -> Figure:
+def _draw_fits(run: RunReader) -> Figure:
     figure, all_axes = panels(6, columns=2)
     figure.set_figheight(7.5)
     for i, face in _FACES.items():

@@ -12,8 +12,8 @@ from pdfunc.report.coverage import IDEAL, ONE_SIGMA_PERCENT
 from pdfunc.report.overview import TextTable, with_error
 from pdfunc.report.style import Plot, add_legend, line_style, panels
 from pdfunc.report.sweep import PREDICTED, PREDICTION
-from pdfunc.report.swept import Swept, predicted_coverage, predicted_width
-from pdfunc.run.stored import StoredRun
+from pdfunc.report.sweep_table import SweepTable, predicted_coverage, predicted_width
+from pdfunc.run.reader import RunReader
 
 _NAMES = {"hessian": "HESS", "nested": "NS", "replicas": "R", "replicas_cv": "R+CV, f = 0.5"}
 _BINS, _FRACTION = "data.events.bins", "methods.replicas_cv.partition_fraction"
@@ -21,17 +21,17 @@ _STOPPING = "methods.replicas_cv.early_stopping"
 _X = (0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97)
 
 
-def methods(run: StoredRun) -> Iterator[Plot | TextTable]:
+def methods(run: RunReader) -> Iterator[Plot | TextTable]:
     yield Plot("talk-methods", "Four methods on binned events.", partial(_draw_methods, run))
     yield differences(run, "pdf")
 
 
-def tiny_network(run: StoredRun) -> Iterator[Plot | TextTable]:
+def tiny_network(run: RunReader) -> Iterator[Plot | TextTable]:
     yield Plot("talk-network", "Three methods on a 1-2-1 network.", partial(_draw_methods, run))
     yield from (goodness(run), differences(run, "pdf"), differences(run, "parameter"))
 
 
-def _draw_methods(run: StoredRun) -> Figure:
+def _draw_methods(run: RunReader) -> Figure:
     figure, (values, ratios, widths) = panels(3)
     names: Mapping[str, str] = {label: _NAMES[label] for label in run.labels}
     for axes, ratio in ((values, False), (ratios, True)):
@@ -45,7 +45,7 @@ def _draw_methods(run: StoredRun) -> Figure:
     return figure
 
 
-def fractions(run: StoredRun) -> Iterator[Plot | TextTable]:
+def fractions(run: RunReader) -> Iterator[Plot | TextTable]:
     caption = "Replicas with cross validation, against the training fraction."
     yield Plot("talk-fractions", caption, partial(_draw_fractions, run))
     rows = []
@@ -64,12 +64,12 @@ def fractions(run: StoredRun) -> Iterator[Plot | TextTable]:
     yield TextTable(f"Cross-validated replicas in {run.manifest['trials']} trials", header, rows)
 
 
-def _draw_fractions(run: StoredRun) -> Figure:
+def _draw_fractions(run: RunReader) -> Figure:
     figure, (widths, coverages) = panels(2)
     groups = (
         run.table("sweep").query("method == 'replicas_cv'").groupby([_BINS, _STOPPING], sort=False)
     )
-    smooth = np.linspace(min(Swept(run).values[_FRACTION]), 1)
+    smooth = np.linspace(min(SweepTable(run).values[_FRACTION]), 1)
     for index, (_, rows) in enumerate(groups):
         for axes, name, unit in ((widths, "width_ratio", 1), (coverages, "coverage", 100)):
             measured = unit * rows[[name, f"{name}_error"]].to_numpy().T
@@ -85,7 +85,7 @@ def _draw_fractions(run: StoredRun) -> Figure:
     return figure
 
 
-def forms(run: StoredRun) -> Iterator[Plot | TextTable]:
+def forms(run: RunReader) -> Iterator[Plot | TextTable]:
     names = [settings["model"]["pdfs"]["f"] for settings in run.summary["sweep"]]
     yield Plot("talk-forms", "Five forms on one data set.", partial(_draw_forms, run, names))
     rows = []
@@ -102,7 +102,7 @@ def forms(run: StoredRun) -> Iterator[Plot | TextTable]:
     yield TextTable("Widths in % of the truth; the data span x = 0.1 to 0.9", header, rows)
 
 
-def _draw_forms(run: StoredRun, names: list[str]) -> Figure:
+def _draw_forms(run: RunReader, names: list[str]) -> Figure:
     figure, (ratios, widths) = panels(2)
     figure.set_figheight(4)
     for index, each in enumerate(run.combinations):

@@ -13,9 +13,9 @@ from pdfunc.arrays import Array
 from pdfunc.config import examples
 from pdfunc.config.source import ConfigLike, Source
 from pdfunc.errors import InputError, suggest, whole_number
-from pdfunc.run.store import Store
-from pdfunc.run.stored import StoredRun
+from pdfunc.run.reader import RunReader
 from pdfunc.run.tasks import Scheduler
+from pdfunc.run.writer import RunWriter
 
 if TYPE_CHECKING:
     from pdfunc.config.schema import Config
@@ -28,7 +28,7 @@ PathLike = str | os.PathLike[str]
 FIGURE_9 = examples.FOLDER / "paper" / "figure9.yaml"
 
 
-class Run(StoredRun):
+class Run(RunReader):
     """A run directory: its `summary`, `table(name)`, `ensemble(label)` and `band(...)`."""
 
     @cached_property
@@ -57,7 +57,7 @@ class Run(StoredRun):
         return self.ensemble(label).interval(self._values(label, quantity, x, scale))
 
     def _values(self, label: str, quantity: str, x: Sequence[float], scale: float | None) -> Array:
-        from pdfunc.model.theory import ExpressionTheory
+        from pdfunc.model.theories.base import ExpressionTheory
 
         ensemble, model = self.ensemble(label), self.problem.model
         method, theory = self.config.methods[label], model.theory
@@ -122,9 +122,9 @@ def resume(
     progress: bool = False,
 ) -> Run:
     """Finish an interrupted run, or extend a coverage run to `trials` trials."""
-    store = Store.open(run)
-    _driver(workers, scheduler, progress).resume(store, trials)
-    return Run(store.path)
+    writer = RunWriter.open(run)
+    _driver(workers, scheduler, progress).resume(writer, trials)
+    return Run(writer.path)
 
 
 def plot(run: PathLike, *others: PathLike) -> Path:
@@ -134,17 +134,17 @@ def plot(run: PathLike, *others: PathLike) -> Path:
 
 def pages(*paths: PathLike) -> list[Path]:
     """What `plot` writes. After the first, a run that is read-only is only compared with."""
-    runs = list({Path(path).resolve(): StoredRun.open(path) for path in paths}.values())
+    runs = list({Path(path).resolve(): RunReader.open(path) for path in paths}.values())
     for run in runs:
         run.require_finished()
-    from pdfunc.methods import libraries
+    from pdfunc import libraries
 
     write_report = libraries.load("pdfunc.report.page").write_report
 
     written = []
     for run in runs:
         if run is runs[0] or os.access(run, os.W_OK):
-            with Store(run).locked():
+            with RunWriter(run).locked():
                 written.append(write_report([run, *(other for other in runs if other is not run)]))
     return written
 
@@ -153,7 +153,7 @@ def export(run: PathLike, method: str, format: str, to: PathLike) -> Path:
     """Write the result labelled `method` for another tool; return the path that it reads."""
     stored = load(run)
     stored.require_label(method)
-    from pdfunc.studies.export import export
+    from pdfunc.studies.export.targets import export
 
     return export(stored, stored.config, method, format, Path(to))
 

@@ -138,12 +138,12 @@ def plot(runs: tuple[Path, ...]) -> None:
 
 
 def _labels(context: click.Context, _parameter: Any, begun: str) -> list[str]:
-    from pdfunc.run.stored import StoredRun
+    from pdfunc.run.reader import RunReader
 
     # While an option awaits its value, click has not yet assigned the argument.
     run = context.params.get("run") or next(iter(context.args), "")
     try:
-        return [label for label in StoredRun.open(run).labels if label.startswith(begun)]
+        return [label for label in RunReader.open(run).labels if label.startswith(begun)]
     except InputError:
         return []
 

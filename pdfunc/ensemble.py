@@ -44,7 +44,7 @@ class Ensemble:
     """Of eigenvector pairs: the tolerance T_k over the step taken."""
     values: Array | None = None
     """[member, quantity], where the model's parameters do not give them."""
-    problems: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
     """Why the result is unreliable, in words for the user."""
     failed: int = 0
     summary: dict[str, Any] = field(default_factory=dict)
@@ -75,7 +75,7 @@ class Ensemble:
     @property
     def unreliable_parameters(self) -> list[str]:
         """Those whose own errors mean little. Unless they were judged, a problem marks all."""
-        unjudged = self.parameter_names if self.problems else ()
+        unjudged = self.parameter_names if self.flags else ()
         return list(self.summary.get("unreliable_parameters", unjudged))
 
     def unreliable_rows(self, quantities: Sequence[str]) -> Array:
@@ -85,7 +85,7 @@ class Ensemble:
         """
         judged = self.summary.get("unreliable_rows")
         if judged is None:
-            return np.full(len(quantities), bool(self.problems))
+            return np.full(len(quantities), bool(self.flags))
         names, is_wrong = np.array(quantities), np.zeros(len(quantities), bool)
         for name, rows in judged.items():
             is_wrong[np.flatnonzero(names == name)[list(rows)]] = True

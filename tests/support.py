@@ -7,7 +7,7 @@ import numpy as np
 
 from pdfunc.config.schema import Config, with_defaults
 from pdfunc.config.source import Source
-from pdfunc.model.experiment import Experiment
+from pdfunc.inference.experiment import Experiment
 from pdfunc.seeds import Streams
 
 ROOT = Path(__file__).parents[1]

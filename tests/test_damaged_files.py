@@ -10,10 +10,10 @@ from numba.core import caching
 
 import pdfunc
 from pdfunc import files
-from pdfunc.formats import table_store
-from pdfunc.numerics import jit, machine_code
-from pdfunc.run.store import Store
+from pdfunc.formats.theory import table_store
+from pdfunc.numerics.compiler import jit, machine_code
 from pdfunc.run.tasks import Task
+from pdfunc.run.writer import RunWriter
 from tests.processes import results
 from tests.support import ROOT
 
@@ -126,12 +126,15 @@ def test_a_damaged_task_is_computed_again(coverage, fault):
         task.write_bytes(flipped(task.read_bytes()))
     else:
         np.savez(task, **dict(list(whole.items())[1:]))
-    Store(run).update_manifest(state="running")
+    RunWriter(run).update_manifest(state="running")
     assert results(pdfunc.resume(run, workers=1).path) == results(coverage(QUICK, 4).path)
 
 
 def test_tasks_of_an_earlier_revision_are_not_used(tmp_path):
-    store, said = Store(shutil.copytree(ROOT / "tests/run/format1/coverage", tmp_path / "old")), []
+    store, said = (
+        RunWriter(shutil.copytree(ROOT / "tests/run/format1/coverage", tmp_path / "old")),
+        [],
+    )
     tasks = [Task(f"tasks/{file.stem}", 1, dict) for file in store.path.glob("tasks/*")]
     assert store.pending(tasks, said.append) == tasks
     assert "not from this revision" in said[0]

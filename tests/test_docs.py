@@ -96,7 +96,7 @@ def test_links_lead_somewhere(page):
 def test_a_new_method_takes_one_file_and_one_line(tmp_path, monkeypatch, fit, coverage):
     (tmp_path / "laplace.py").write_text(blocks(ROOT / "docs" / "architecture.md", "python")[0])
     monkeypatch.setattr(methods, "__path__", [*methods.__path__, str(tmp_path)])
-    monkeypatch.setitem(methods.METHODS, "laplace", "Laplace")
+    monkeypatch.setitem(methods.METHODS, "laplace", "pdfunc.methods.laplace:Laplace")
     config = {"methods": {"hessian": {"curvature": "gauss_newton"}, "laplace": {}}}
     compared = fit(config).table("comparison").query("role == 'parameter'")
     assert compared.eval("abs(shift) < 4 * shift_error").all()

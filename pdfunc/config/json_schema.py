@@ -11,10 +11,10 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from pdfunc.config.schema import Config
 from pdfunc.errors import InputError
+from pdfunc.likelihoods import LIKELIHOODS
+from pdfunc.likelihoods.base import Likelihood
 from pdfunc.methods import METHODS, method_class
 from pdfunc.methods.base import Method
-from pdfunc.model.likelihoods import LIKELIHOODS
-from pdfunc.model.likelihoods.base import Likelihood
 
 Schema = dict[str, Any]
 _BOUNDS = {"gt": "exclusiveMinimum", "ge": "minimum", "lt": "exclusiveMaximum", "le": "maximum"}

@@ -6,18 +6,18 @@ from typing import Annotated
 import numpy as np
 
 from pdfunc.arrays import Array
-from pdfunc.config.data import DataConfig
-from pdfunc.config.model import VALID_NAMES, Formula, ModelConfig, refuse_unknown_names
+from pdfunc.config.data.block import DataConfig
+from pdfunc.config.model.expressions import VALID_NAMES, Formula, ModelConfig, refuse_unknown_names
 from pdfunc.config.quantities import BandsConfig, Integral, build_quantities
-from pdfunc.config.theory import TheoryConfig
+from pdfunc.config.theory.qcd import TheoryConfig
 from pdfunc.errors import InputError, under
-from pdfunc.model.data import Data
+from pdfunc.model.data.points import Data
 from pdfunc.model.evaluator import fitted_integrals
-from pdfunc.model.form import Form
+from pdfunc.model.forms.base import Form
+from pdfunc.model.forms.sum_rules import SumRuleForm
 from pdfunc.model.model import Model
 from pdfunc.model.problem import Problem
-from pdfunc.model.sum_rules import SumRuleForm
-from pdfunc.model.theory import BinnedTheory, ExpressionTheory, Theory
+from pdfunc.model.theories.base import BinnedTheory, ExpressionTheory, Theory
 from pdfunc.numerics.integrals import DETAIL, NO_PARAMETERS
 from pdfunc.numerics.quadrature import Rule
 from pdfunc.options import Count, Options

@@ -6,11 +6,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from pdfunc.config.model import Formula, parse_definitions, refuse_unknown_names
+from pdfunc.config.model.expressions import Formula, parse_definitions, refuse_unknown_names
 from pdfunc.errors import InputError, under
-from pdfunc.model.data import Data
-from pdfunc.model.evolution import GRID
-from pdfunc.model.flavours import FLAVOURS
+from pdfunc.model.data.points import Data
+from pdfunc.model.qcd.evolution import GRID
+from pdfunc.model.qcd.flavours import FLAVOURS
 from pdfunc.model.quantities import Derived, Quantities
 from pdfunc.numerics.quadrature import Rule
 from pdfunc.options import Count, Interval, Options, Positive

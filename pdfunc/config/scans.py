@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from pdfunc.errors import InputError, suggest, under
 from pdfunc.model.problem import Problem
-from pdfunc.model.theory import ExpressionTheory
+from pdfunc.model.theories.base import ExpressionTheory
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
 from pdfunc.options import Count, Number, Options, Positive

@@ -12,19 +12,19 @@ from pydantic import (
     model_validator,
 )
 
-from pdfunc.config.closure import ClosureConfig, true_values
-from pdfunc.config.model import TOY_MODEL
+from pdfunc.config.closure.block import ClosureConfig, true_values
+from pdfunc.config.model.expressions import TOY_MODEL
 from pdfunc.config.problem import ProblemConfig
 from pdfunc.config.scans import ScansConfig
 from pdfunc.config.source import Source
 from pdfunc.errors import InputError, under
+from pdfunc.inference.experiment import Experiment
+from pdfunc.inference.truth import Goodness, Truth
+from pdfunc.likelihoods import AnyLikelihood
+from pdfunc.likelihoods.base import Likelihood
 from pdfunc.methods import method_class
 from pdfunc.methods.base import Method
-from pdfunc.model.experiment import Experiment
-from pdfunc.model.likelihoods import AnyLikelihood
-from pdfunc.model.likelihoods.base import Likelihood
 from pdfunc.model.problem import Problem
-from pdfunc.model.truth import Goodness, Truth
 from pdfunc.options import InputPath, Options, choose
 from pdfunc.seeds import Streams
 

@@ -127,12 +127,12 @@ class Source:
                 is_wrong_kind = detail["type"].endswith(("_type", "_parsing", "literal_error"))
                 found.append((key, int(not is_wrong_kind), f"{text}; got {_shown(value)}"))
         first = found[0][0]
-        rivals = [each for each in found if each[0][: len(first)] == first]
-        key, rank, message = max(rivals, key=lambda each: (len(each[0]), each[1]))
-        if len(rivals) > 1 and self._existing(first)[1] is None:
+        candidates = [each for each in found if each[0][: len(first)] == first]
+        key, rank, message = max(candidates, key=lambda each: (len(each[0]), each[1]))
+        if len(candidates) > 1 and self._existing(first)[1] is None:
             return InputError("has no value; give one, or remove the key", first)
         if rank == 0:
-            forms = dict.fromkeys(m.partition("; got")[0] for k, _, m in rivals if k == key)
+            forms = dict.fromkeys(m.partition("; got")[0] for k, _, m in candidates if k == key)
             text = ", or ".join(forms).replace("or should be", "or")
             message = f"{text}; got{message.partition('; got')[2]}"
         return InputError(message, key)

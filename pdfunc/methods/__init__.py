@@ -1,23 +1,22 @@
 """Methods by name. A new one is a file with a `Method` subclass, and a line here."""
 
-from importlib import import_module
+from pkgutil import resolve_name
 
 from pdfunc.methods.base import Method
 from pdfunc.options import choose
 
 METHODS = {
-    "hessian": "Hessian",
-    "replicas": "Replicas",
-    "hmc": "Hmc",
-    "emcee": "Emcee",
-    "metropolis": "Metropolis",
-    "nested": "Nested",
-    "network": "Network",
+    "hessian": "pdfunc.methods.hessian:Hessian",
+    "replicas": "pdfunc.methods.replicas:Replicas",
+    "hmc": "pdfunc.methods.sampling.hmc:Hmc",
+    "emcee": "pdfunc.methods.sampling.emcee:Emcee",
+    "metropolis": "pdfunc.methods.sampling.metropolis:Metropolis",
+    "nested": "pdfunc.methods.sampling.nested:Nested",
+    "network": "pdfunc.methods.networks.method:Network",
 }
-"""Name, which is also the module's -> class. A module is imported only when it is used."""
+"""A module is imported only when it is used: some bring in large libraries."""
 
 
 def method_class(name: object) -> type[Method]:
-    class_name = choose(METHODS, name, "method")
-    found: type[Method] = getattr(import_module(f"{__name__}.{name}"), class_name)
+    found: type[Method] = resolve_name(choose(METHODS, name, "method"))
     return found

@@ -6,16 +6,16 @@ from typing import ClassVar, Self
 from pdfunc.arrays import Array
 from pdfunc.ensemble import Ensemble
 from pdfunc.errors import InputError
-from pdfunc.model.experiment import Experiment
-from pdfunc.model.form import Form
-from pdfunc.model.judgement import Claim
-from pdfunc.model.likelihoods import AnyLikelihood
-from pdfunc.model.likelihoods.base import Likelihood
+from pdfunc.inference.experiment import Experiment
+from pdfunc.inference.judgement import Claim
+from pdfunc.likelihoods import AnyLikelihood
+from pdfunc.likelihoods.base import Likelihood
+from pdfunc.model.forms.base import Form
 from pdfunc.model.model import Model
 from pdfunc.model.problem import Problem
-from pdfunc.model.theory import ExpressionTheory
+from pdfunc.model.theories.base import ExpressionTheory
+from pdfunc.numerics.compiler.program import Program
 from pdfunc.numerics.graph import Node
-from pdfunc.numerics.program import Program
 from pdfunc.options import Options
 
 

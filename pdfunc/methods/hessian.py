@@ -8,11 +8,11 @@ import numpy as np
 from pdfunc.arrays import Array
 from pdfunc.ensemble import Ensemble
 from pdfunc.errors import InputError
+from pdfunc.inference.curvature import curvature
+from pdfunc.inference.experiment import Experiment
+from pdfunc.inference.judgement import Claim
 from pdfunc.methods.base import Method
 from pdfunc.methods.tolerances import Rays, Tolerance, inflation, lengths, posterior_tolerances
-from pdfunc.model.curvature import curvature
-from pdfunc.model.experiment import Experiment
-from pdfunc.model.judgement import Claim
 from pdfunc.model.problem import Problem
 
 _WIDEST_TAILS, _FLATTEST_PEAK = 1.5, 2.0  # ratios of widths
@@ -60,16 +60,16 @@ class Hessian(Method):
         pairs = rays.ensemble(tolerances.values)
         taken = tolerances.values / np.asarray(pairs.scale)[:, None]
         reached = np.minimum(tolerances.values, rays.room()) if rays.is_small else taken
-        problems = [*shape.problems, *tolerances.problems]
+        flags = [*shape.flags, *tolerances.flags]
         if not experiment.minima.converged[0]:
-            problems.append("the best fit did not converge")
-        if not shape.problems:
+            flags.append("the best fit did not converge")
+        if not shape.flags:
             if not self.likelihood.is_gaussian and not _is_near_gaussian(rays, posterior):
-                problems.append(
+                flags.append(
                     f"the {self.likelihood.kind} posterior is far from Gaussian; use a sampler"
                 )
             if np.isnan(taken).any():
-                problems.append("chi2 never reaches the tolerance along some eigendirection")
+                flags.append("chi2 never reaches the tolerance along some eigendirection")
         directions = {
             "direction": np.arange(1, count + 1).repeat(2),
             "sign": [1, -1] * count,
@@ -81,7 +81,7 @@ class Hessian(Method):
         }
         return replace(
             pairs,
-            problems=tuple(problems),
+            flags=tuple(flags),
             summary={"posterior_tolerances": posterior.tolist()},
             tables={"eigendirections": directions | tolerances.columns},
         )

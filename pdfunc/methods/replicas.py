@@ -9,18 +9,18 @@ from pydantic import Field
 
 from pdfunc.arrays import Array
 from pdfunc.ensemble import Ensemble
+from pdfunc.inference.experiment import Experiment
+from pdfunc.inference.judgement import Claim
 from pdfunc.methods.base import Method
 from pdfunc.methods.resampling import blocks, replica_noise, training_masks, training_points
-from pdfunc.model.experiment import Experiment
-from pdfunc.model.judgement import Claim
 from pdfunc.model.problem import Problem
-from pdfunc.numerics.least_squares import Solutions
+from pdfunc.numerics.fitting.least_squares import Solutions
 from pdfunc.options import Count, Share
 
 _TOLERANCE = 1e-3  # the last step is under 0.03 sigma, and what it leaves is far smaller
 _TIE = 10 * _TOLERANCE  # it keeps the earlier fit, so replicas do not scatter over mirror minima
 _RETRIES = 10
-_RIVAL_CHI2 = 25.0  # noise can make a minimum this near the best the better one for a replica
+_NEAR_CHI2 = 25.0  # noise can make a minimum this near the best the better one for a replica
 _FAILED_SHARE = 0.01
 _PART_SECONDS = 0.25
 
@@ -31,7 +31,7 @@ class Replicas(Method):
     early_stopping: bool = True
     """False fits the training points to the end, and ignores the others."""
     restarts: Annotated[int, Field(ge=0, le=1000)] = 0
-    """Random starts for each replica, besides the best fit and its rival minima."""
+    """Random starts for each replica, besides the best fit and the other minima."""
 
     resamples: ClassVar[bool] = True
     effort: ClassVar[frozenset[str]] = frozenset({"replicas"})
@@ -71,26 +71,24 @@ class Replicas(Method):
 
     def merge(self, experiment: Experiment, parts: list[Ensemble]) -> Ensemble:
         failed = sum(part.failed for part in parts)
-        problems = []
+        flags = []
         if failed > _FAILED_SHARE * self.replicas:
-            problems.append(
-                f"{failed} of {self.replicas} replicas failed, after {_RETRIES} retries"
-            )
+            flags.append(f"{failed} of {self.replicas} replicas failed, after {_RETRIES} retries")
         return Ensemble.of_samples(
             np.concatenate([part.parameters for part in parts]),
             parts[0].parameter_names,
             failed=failed,
-            problems=tuple(problems),
+            flags=tuple(flags),
             arrays={"chi2": np.concatenate([part.arrays["chi2"] for part in parts])},
         )
 
     def _fit(self, experiment: Experiment, block: int, count: int) -> Solutions:
-        """From the best fit; then from its rivals and random points, keeping the lowest chi2."""
+        """From the best fit; then from other minima and random points, keeping the lowest chi2."""
         objective, noise = experiment.objective, replica_noise(experiment, block, count)
         best = objective.minimise(_warm_start(experiment), noise, tolerance=_TOLERANCE, damping=0)
         every = np.arange(count)
-        for rival in experiment.minima.rivals(_RIVAL_CHI2):
-            again = objective.minimise(rival[None], noise, tolerance=_TOLERANCE)
+        for minimum in experiment.minima.others(_NEAR_CHI2):
+            again = objective.minimise(minimum[None], noise, tolerance=_TOLERANCE)
             best.keep_better(every, again, _TIE)
         starts = _random_starts(experiment, block, count)
         for attempt in range(self.restarts + _RETRIES):

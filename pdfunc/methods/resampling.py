@@ -6,7 +6,7 @@ import numpy as np
 
 from pdfunc.arrays import Array
 from pdfunc.errors import InputError
-from pdfunc.model.experiment import Experiment
+from pdfunc.inference.experiment import Experiment
 
 BLOCK = 500
 """Replicas drawn from one random stream. Replica r is the same whatever their number."""

@@ -9,9 +9,9 @@ from pydantic import BeforeValidator
 
 from pdfunc.arrays import Array, Table
 from pdfunc.ensemble import Ensemble
-from pdfunc.model.breakdown import Breakdown
-from pdfunc.model.curvature import small_lengths
-from pdfunc.model.experiment import Experiment
+from pdfunc.inference.breakdown import Breakdown
+from pdfunc.inference.curvature import small_lengths
+from pdfunc.inference.experiment import Experiment
 from pdfunc.options import Options, Positive, Share, choose
 
 _FARTHEST = 1e3  # in standard deviations
@@ -112,7 +112,7 @@ class Lengths(NamedTuple):
     """[direction, sign]"""
     columns: Table
     """What else the rule has to report, with an entry for each ray."""
-    problems: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
 
 
 def inflation(tolerance: Tolerance) -> float | None:
@@ -182,11 +182,11 @@ def _dynamic(rays: Rays) -> Lengths:
 
 def _set_by_data(values: Array, names: Array) -> Lengths:
     """Both rules follow the residuals, so they collapse when the fit runs through the data."""
-    means, problems = values.mean(axis=1), []
+    means, flags = values.mean(axis=1), []
     if (is_small := means < _COLLAPSED).any():
         sets = ", ".join(dict.fromkeys(names[is_small].ravel().tolist()))
-        problems.append(
+        flags.append(
             f"the tolerance is as low as {means[is_small].min():.2g}, set by {sets}: "
             "the band is far narrower than the data's errors allow"
         )
-    return Lengths(values, {"limited_by": names.ravel().tolist()}, tuple(problems))
+    return Lengths(values, {"limited_by": names.ravel().tolist()}, tuple(flags))

@@ -7,13 +7,13 @@ import numpy as np
 
 from pdfunc.arrays import Array
 from pdfunc.ensemble import Ensemble
-from pdfunc.model.form import Form
+from pdfunc.model.forms.base import Form
+from pdfunc.model.forms.sum_rules import SumRuleForm
 from pdfunc.model.quantities import NETWORK_ACCURACY, Quantities
-from pdfunc.model.sum_rules import SumRuleForm
-from pdfunc.model.theory import Theory
+from pdfunc.model.theories.base import Theory
 from pdfunc.numerics import graph
+from pdfunc.numerics.compiler.program import Program
 from pdfunc.numerics.integrals import ACCURACY, DETAIL, Integral
-from pdfunc.numerics.program import Program
 
 _PROBES = 16
 _ROUNDS = 8
@@ -93,7 +93,7 @@ class Evaluator:
             suspects = members[np.isnan(values).any(axis=1)]
         return Refined(quantities, values)
 
-    def problems(self, ensemble: Ensemble) -> list[str]:
+    def flags(self, ensemble: Ensemble) -> list[str]:
         """The integrals that diverge, or miss their accuracy, at an ensemble's members."""
         if not self._checks:
             return []
@@ -102,14 +102,14 @@ class Evaluator:
         theory, form, members = self._theory, self._form, ensemble.parameters[:, : self._count]
         suspects = _some(self._suspects("derived", members[:1], members))
         _, faults = self._quantities.probed(theory, form, suspects)
-        problems = [f"the integral {name} {fault}" for name, fault in faults.items()]
+        flags = [f"the integral {name} {fault}" for name, fault in faults.items()]
         members = ensemble.thinned(_MEMBERS_CHECKED).parameters[:, : self._count]
         if len(suspects := _some(self._suspects("fitted", members[:1], members))):
             for name, integral in fitted_integrals(theory, form).items():
                 if len(_Check.of([integral], self._count, DETAIL).failing(suspects)):
                     fault = integral.probed(suspects, DETAIL // len(integral.rule.limits)).fault
-                    problems.append(f"{name} {fault or _FAR_FROM_PROBES}")
-        return problems
+                    flags.append(f"{name} {fault or _FAR_FROM_PROBES}")
+        return flags
 
     def _missing(self, values: Array) -> list[str]:
         """For a network's values[member, quantity]. What it does not fit is NaN, and no fault."""

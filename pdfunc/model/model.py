@@ -7,14 +7,14 @@ import numpy as np
 
 from pdfunc.ensemble import Band, CentralInterval, Ensemble
 from pdfunc.model.evaluator import Evaluator
-from pdfunc.model.form import Form
-from pdfunc.model.linear_map import LinearMap
+from pdfunc.model.forms.base import Form
 from pdfunc.model.parameters import Parameters
+from pdfunc.model.prediction_table import PredictionTable
 from pdfunc.model.quantities import Quantities
-from pdfunc.model.theory import Theory
+from pdfunc.model.theories.base import Theory
 from pdfunc.numerics import graph
+from pdfunc.numerics.compiler.program import Program
 from pdfunc.numerics.graph import Node
-from pdfunc.numerics.program import Program
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,8 @@ class Model:
         return Program(rows, len(self.parameters))
 
     @cached_property
-    def linear_map(self) -> LinearMap | None:
-        return LinearMap.find(self.predictions, self.constraints, self.program)
+    def prediction_table(self) -> PredictionTable | None:
+        return PredictionTable.find(self.predictions, self.constraints, self.program)
 
     @cached_property
     def evaluate(self) -> Evaluator:

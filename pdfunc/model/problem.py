@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from pdfunc.arrays import Array, Table
-from pdfunc.model.data import Data
+from pdfunc.model.data.points import Data
 from pdfunc.model.model import Model
 from pdfunc.model.parameters import Parameters
-from pdfunc.numerics.program import Program
+from pdfunc.numerics.compiler.program import Program
 
 
 @dataclass(frozen=True)

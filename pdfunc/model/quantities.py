@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pdfunc.arrays import Array, Table, stack_tables
-from pdfunc.model.data import Data
+from pdfunc.model.data.points import Data
 from pdfunc.model.expressions import Expression
-from pdfunc.model.form import Form
-from pdfunc.model.theory import Theory
+from pdfunc.model.forms.base import Form
+from pdfunc.model.theories.base import Theory
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
 from pdfunc.numerics.integrals import DETAIL, NO_PARAMETERS, Integral

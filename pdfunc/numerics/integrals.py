@@ -9,7 +9,7 @@ import numpy as np
 from pdfunc.arrays import Array
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
-from pdfunc.numerics.interpreter import Interpreter
+from pdfunc.numerics.graph.interpreter import Interpreter
 from pdfunc.numerics.quadrature import TAIL, Rule, add_up
 
 ACCURACY = 1e-6

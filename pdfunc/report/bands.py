@@ -12,14 +12,14 @@ from matplotlib.figure import Figure
 from pdfunc.report.curves import Panel, pages, split_panels
 from pdfunc.report.overview import TextTable, with_error
 from pdfunc.report.style import Plot, add_legend, line_style, panels, set_scale
-from pdfunc.run.stored import StoredRun
+from pdfunc.run.reader import RunReader
 
 _TRUTH: dict[str, Any] = {"color": "black", "linewidth": 0.8}
 _DATA: dict[str, Any] = {"color": "0.15", "marker": "o", "markersize": 2.5, "linestyle": "none"}
 _UNRELIABLE: dict[str, Any] = {"marker": "x", "markersize": 4, "linestyle": "none"}
 
 
-def band_section(runs: Sequence[StoredRun]) -> Iterator[Plot | TextTable]:
+def band_section(runs: Sequence[RunReader]) -> Iterator[Plot | TextTable]:
     run = runs[0]
     if not run.has_table("bands"):
         return

@@ -14,14 +14,14 @@ from scipy.ndimage import gaussian_filter
 from pdfunc.arrays import Array
 from pdfunc.ensemble import Ensemble
 from pdfunc.report.style import Plot, add_legend, line_style
-from pdfunc.run.stored import StoredRun
+from pdfunc.run.reader import RunReader
 
 _MOST_PARAMETERS = 6
 _MASSES = (0.955, 0.683)
 _BINS = 48
 
 
-def corner_section(runs: Sequence[StoredRun]) -> Iterator[Plot]:
+def corner_section(runs: Sequence[RunReader]) -> Iterator[Plot]:
     run = runs[0]
     if run.kind != "fit" or run.combinations:
         return

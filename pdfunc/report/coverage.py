@@ -12,14 +12,14 @@ from pdfunc.report.bands import draw_band
 from pdfunc.report.curves import Panel, pages, split_panels
 from pdfunc.report.overview import TextTable, with_error
 from pdfunc.report.style import Plot, add_legend, line_style, panels
-from pdfunc.run.stored import StoredRun
+from pdfunc.run.reader import RunReader
 
 IDEAL: dict[str, Any] = {"color": "black", "linewidth": 0.8}
 ONE_SIGMA_PERCENT = 68.27
 _ROLES = ("observable", "pdf", "derived")
 
 
-def coverage_section(runs: Sequence[StoredRun]) -> Iterator[Plot | TextTable]:
+def coverage_section(runs: Sequence[RunReader]) -> Iterator[Plot | TextTable]:
     run = runs[0]
     if not run.has_table("coverage"):
         return
@@ -66,7 +66,7 @@ def coverage_section(runs: Sequence[StoredRun]) -> Iterator[Plot | TextTable]:
     )
 
 
-def _estimator_table(run: StoredRun) -> TextTable:
+def _estimator_table(run: RunReader) -> TextTable:
     rows = []
     for label, result in run.summary["methods"].items():
         calibration = result["calibration"]

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from pdfunc.arrays import Array
 from pdfunc.report.overview import TextTable
 from pdfunc.report.style import MOST_PANELS, Plot, add_legend, line_style, panels, set_scale
-from pdfunc.run.stored import StoredRun
+from pdfunc.run.reader import RunReader
 
 _MOST_CURVES = 100
 _MOST_EPOCHS = 2000
@@ -28,7 +28,7 @@ _COLUMNS = {
 }
 
 
-def network_section(runs: Sequence[StoredRun]) -> Iterator[Plot | TextTable]:
+def network_section(runs: Sequence[RunReader]) -> Iterator[Plot | TextTable]:
     run = runs[0]
     results = {
         label: each for label, each in run.summary["methods"].items() if "best_epoch" in each

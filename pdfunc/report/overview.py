@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pdfunc.run.encoding import from_cell
-from pdfunc.run.stored import StoredRun
+from pdfunc.run.reader import RunReader
 
 _MOST_ROWS, _MOST_FINDINGS = 40, 3
 _CLEARLY_LOW = 0.05
@@ -35,7 +35,7 @@ def with_error(value: float | None, error: float | None, factor: float = 1.0) ->
     return f"{value:.{max(decimals, 0)}f} ± {error:.{max(decimals, 0)}f}"
 
 
-def read_rows(run: StoredRun, name: str) -> list[dict[str, str]]:
+def read_rows(run: RunReader, name: str) -> list[dict[str, str]]:
     """A small table without pandas, whose import would double the time of a quick fit."""
     with (run.path / "tables" / f"{name}.csv").open(encoding="utf-8", newline="") as file:
         return [{key: from_cell(cell) for key, cell in row.items()} for row in csv.DictReader(file)]
@@ -101,7 +101,7 @@ def _parameter_cell(row: dict[str, str]) -> str:
     return with_error(number(row["mean"]), number(row["std"]))
 
 
-def _parameter_table(run: StoredRun) -> TextTable:
+def _parameter_table(run: RunReader) -> TextTable:
     rows = read_rows(run, "parameters")
     cells = {(row["parameter"], row["method"]): _parameter_cell(row) for row in rows}
     cells |= {(row["parameter"], None): f"{float(row['truth']):g}" for row in rows if row["truth"]}  # type: ignore[misc]
@@ -129,7 +129,7 @@ def _comparison_table(compared: dict[str, Result]) -> TextTable:
     return TextTable(title, ["method", "shift / sigma", "width ratio", "difference"], rows)
 
 
-def overview(run: StoredRun) -> Iterator[TextTable]:
+def overview(run: RunReader) -> Iterator[TextTable]:
     summary = run.summary
     title = f"{run.manifest['name']}: {run.kind}"
     if run.kind == "coverage":
@@ -149,7 +149,7 @@ def overview(run: StoredRun) -> Iterator[TextTable]:
         yield _comparison_table(compared)
 
 
-def remarks(run: StoredRun) -> Iterator[str]:
+def remarks(run: RunReader) -> Iterator[str]:
     """What the user should know beyond the tables."""
     summary = run.summary
     parts = [each.summary for each in run.combinations] or [summary]

@@ -23,9 +23,9 @@ from pdfunc.report.style import RC, Plot
 from pdfunc.report.sweep import sweep_section
 from pdfunc.report.tension import tension_section
 from pdfunc.run.encoding import file_name
-from pdfunc.run.stored import StoredRun
+from pdfunc.run.reader import RunReader
 
-Section = Callable[[Sequence[StoredRun]], Iterable[Plot | TextTable]]
+Section = Callable[[Sequence[RunReader]], Iterable[Plot | TextTable]]
 
 SECTIONS: dict[str, Section] = {
     "Summary": lambda runs: (table for run in runs for table in overview(run)),
@@ -41,7 +41,7 @@ SECTIONS: dict[str, Section] = {
 """Heading -> its content, given the run and any it is compared with. Empty ones are left out."""
 
 
-def write_report(runs: Sequence[StoredRun]) -> Path:
+def write_report(runs: Sequence[RunReader]) -> Path:
     run = runs[0]
     template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     try:

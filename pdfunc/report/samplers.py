@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from pdfunc.ensemble import Ensemble
 from pdfunc.report.overview import TextTable, read_rows, with_error
 from pdfunc.report.style import MOST_PANELS, Plot, line_style, panels
-from pdfunc.run.stored import StoredRun
+from pdfunc.run.reader import RunReader
 
 _MOST_CHAINS = 8
 _MOST_POINTS = 500
@@ -20,12 +20,12 @@ _STRENGTHS = {5.0: "very strong", 3.0: "strong", 1.0: "positive"}
 
 
 class _Evidence(NamedTuple):
-    run: StoredRun
+    run: RunReader
     label: str
     result: dict[str, Any]
 
 
-def sampler_section(runs: Sequence[StoredRun]) -> Iterator[Plot | TextTable]:
+def sampler_section(runs: Sequence[RunReader]) -> Iterator[Plot | TextTable]:
     fits = [fit for run in runs if run.kind == "fit" for fit in run.combinations or [run]]
     yield from _bayes_factors(fits)
     run = runs[0]
@@ -82,7 +82,7 @@ def _draw_dead_points(ensemble: Ensemble, columns: Sequence[int]) -> Figure:
     return figure
 
 
-def _bayes_factors(fits: list[StoredRun]) -> Iterator[TextTable]:
+def _bayes_factors(fits: list[RunReader]) -> Iterator[TextTable]:
     """One table for each set of data that has several evidences."""
     by_data: dict[tuple[Any, ...], list[_Evidence]] = {}
     for run in fits:
@@ -102,7 +102,7 @@ def _bayes_factors(fits: list[StoredRun]) -> Iterator[TextTable]:
         )
 
 
-def _measurements(run: StoredRun) -> tuple[Any, ...]:
+def _measurements(run: RunReader) -> tuple[Any, ...]:
     """Names, order and errors belong to the model: two models may differ in them."""
     return tuple(sorted((row["x"], row["value"]) for row in read_rows(run, "data")))
 

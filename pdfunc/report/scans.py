@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from pdfunc.report.curves import Panel, pages
 from pdfunc.report.overview import TextTable, with_error
 from pdfunc.report.style import Plot, add_legend, line_style, panels
-from pdfunc.run.stored import StoredRun
+from pdfunc.run.reader import RunReader
 
 _TOTAL = "(total)"
 _TOTAL_STYLE: dict[str, Any] = {"color": "black", "linewidth": 2}
@@ -18,7 +18,7 @@ _OTHER_STYLE: dict[str, Any] = {"color": "0.75", "linewidth": 0.6, "zorder": 1}
 _MOST_NAMED = 8
 
 
-def scan_section(runs: Sequence[StoredRun]) -> Iterator[Plot | TextTable]:
+def scan_section(runs: Sequence[RunReader]) -> Iterator[Plot | TextTable]:
     run = runs[0]
     if run.has_table("profiles"):
         yield _intervals(run.table("intervals"))
@@ -72,8 +72,8 @@ def _intervals(table: pd.DataFrame) -> TextTable:
         below, above = row["best"] - row["lower"], row["upper"] - row["best"]
         best = with_error(row["best"], (below + above) / 2).partition(" ±")[0]
         errors = ["" if pd.isna(each) else f"{each:+.3g}" for each in (-below, above)]
-        problems = "" if pd.isna(row["problems"]) else row["problems"]
-        rows.append([row["quantity"], f"{row['delta_chi2']:g}", best, *errors, problems])
+        flags = "" if pd.isna(row["problems"]) else row["problems"]
+        rows.append([row["quantity"], f"{row['delta_chi2']:g}", best, *errors, flags])
     return TextTable("Profile intervals", ["quantity", "Δχ²", "best", "below", "above", ""], rows)
 
 

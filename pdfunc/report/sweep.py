@@ -14,8 +14,14 @@ from pdfunc.report.coverage import IDEAL, ONE_SIGMA_PERCENT
 from pdfunc.report.curves import Panel, pages, split_panels
 from pdfunc.report.overview import TextTable, with_error
 from pdfunc.report.style import MOST_PANELS, Plot, add_legend, line_style, panels, set_scale
-from pdfunc.report.swept import Swept, as_text, predicted_coverage, predicted_width, unsplit_width
-from pdfunc.run.stored import StoredRun
+from pdfunc.report.sweep_table import (
+    SweepTable,
+    as_text,
+    predicted_coverage,
+    predicted_width,
+    unsplit_width,
+)
+from pdfunc.run.reader import RunReader
 
 PREDICTED: dict[str, Any] = {"color": "0.35", "linestyle": (0, (1, 1)), "linewidth": 1.6}
 PREDICTION = "√(2/f - 1)"
@@ -28,20 +34,20 @@ _MEASURES = {
 _ROWS_A_PAGE, _MOST_PAGES = 4, 5
 
 
-def sweep_section(runs: Sequence[StoredRun]) -> Iterator[Plot | TextTable]:
+def sweep_section(runs: Sequence[RunReader]) -> Iterator[Plot | TextTable]:
     if not runs[0].combinations:
         return
-    swept = Swept(runs[0])
-    measures = [name for name in _MEASURES if swept.results[name].notna().any()]
-    for key in filter(swept.is_numbered, swept.values):
-        rows = [[swept.shown(key, n), as_text(each)] for n, each in enumerate(swept.values[key])]
+    sweep = SweepTable(runs[0])
+    measures = [name for name in _MEASURES if sweep.results[name].notna().any()]
+    for key in filter(sweep.is_numbered, sweep.values):
+        rows = [[sweep.shown(key, n), as_text(each)] for n, each in enumerate(sweep.values[key])]
         yield TextTable(f"Values of {key}", ["shown as", "value"], rows)
-    for key, values in swept.values.items():
+    for key, values in sweep.values.items():
         if len(values) > 1 and measures:
-            yield from _plots_along(swept, key, measures)
-    if len(swept.settings) <= MOST_PANELS:
-        yield from _plots_along_x(swept)
-    yield _table(swept, measures)
+            yield from _plots_along(sweep, key, measures)
+    if len(sweep.settings) <= MOST_PANELS:
+        yield from _plots_along_x(sweep)
+    yield _table(sweep, measures)
 
 
 def _split_method(key: str) -> str | None:
@@ -52,31 +58,31 @@ def _split_method(key: str) -> str | None:
     return None
 
 
-def _slices(swept: Swept, key: str) -> list[tuple[str, pd.DataFrame]]:
+def _slices(sweep: SweepTable, key: str) -> list[tuple[str, pd.DataFrame]]:
     """The results along one key, for each setting of the others."""
-    others = [each for each in swept.values if each != key]
-    titles = [swept.describe(row, others) for row in swept.results.to_dict("records")]
-    return list(swept.results.groupby(np.array(titles), sort=False))
+    others = [each for each in sweep.values if each != key]
+    titles = [sweep.describe(row, others) for row in sweep.results.to_dict("records")]
+    return list(sweep.results.groupby(np.array(titles), sort=False))
 
 
-def _plots_along(swept: Swept, key: str, measures: list[str]) -> Iterator[Plot]:
-    slices = _slices(swept, key)
+def _plots_along(sweep: SweepTable, key: str, measures: list[str]) -> Iterator[Plot]:
+    slices = _slices(sweep, key)
     caption = f"Along {key}. A width is the geometric mean of a band's standard deviations."
     if _split_method(key):
         caption += f" A split of the data is predicted to widen a band by {PREDICTION}."
     if len(slices) > (most := _ROWS_A_PAGE * _MOST_PAGES):
         caption += f" Only the first {most} settings of the other keys are drawn."
     for page, start in enumerate(range(0, len(slices), _ROWS_A_PAGE)[:_MOST_PAGES], 1):
-        draw = partial(_draw_along, swept, key, slices[start : start + _ROWS_A_PAGE], measures)
+        draw = partial(_draw_along, sweep, key, slices[start : start + _ROWS_A_PAGE], measures)
         yield Plot(f"sweep-{key}" + (f"-{page}" if start else ""), caption, draw)
 
 
 def _draw_along(
-    swept: Swept, key: str, slices: list[tuple[str, pd.DataFrame]], measures: list[str]
+    sweep: SweepTable, key: str, slices: list[tuple[str, pd.DataFrame]], measures: list[str]
 ) -> Figure:
     figure, all_axes = panels(len(slices) * len(measures), columns=len(measures))
-    labels, is_numeric = swept.run.labels, swept.is_numeric(key)
-    positions = np.array(swept.values[key] if is_numeric else range(len(swept.values[key])), float)
+    labels, is_numeric = sweep.run.labels, sweep.is_numeric(key)
+    positions = np.array(sweep.values[key] if is_numeric else range(len(sweep.values[key])), float)
     extra: dict[str, Any] = {}
     for number, axes in enumerate(all_axes):
         (title, rows), measure = slices[number // len(measures)], measures[number % len(measures)]
@@ -89,7 +95,7 @@ def _draw_along(
             beside = 0 if is_numeric else 0.4 * ((index + 0.5) / len(labels) - 0.5)
             errors = own.get(f"{measure}_error")
             axes.errorbar(own["position"] + beside, own[measure], errors, marker="o", ms=4, **style)
-        axes.set(title=title, xlabel=swept.short_name(key), ylabel=_MEASURES[measure])
+        axes.set(title=title, xlabel=sweep.short_name(key), ylabel=_MEASURES[measure])
         if (split := _split_method(key)) and measure != "chi2_per_point":
             _draw_prediction(axes, rows, split, measure)
             extra[PREDICTION] = PREDICTED
@@ -101,7 +107,7 @@ def _draw_along(
         if is_numeric:
             set_scale(axes, "x", positions, span=20)
         else:
-            names = [swept.shown(key, step) for step in range(len(positions))]
+            names = [sweep.shown(key, step) for step in range(len(positions))]
             slant: Any = {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 36 else {}
             axes.set_xticks(positions, names, **slant)
             axes.set_xlim(-0.5, len(positions) - 0.5)
@@ -120,10 +126,10 @@ def _draw_prediction(axes: Axes, rows: pd.DataFrame, label: str, measure: str) -
     axes.text(0.96, 0.94, note, transform=axes.transAxes, ha="right", va="top", fontsize=9)
 
 
-def _plots_along_x(swept: Swept) -> Iterator[Plot]:
-    run, keys = swept.run, [key for key, values in swept.values.items() if len(values) > 1]
-    firsts = swept.results.drop_duplicates("index").to_dict("records")
-    names = [swept.describe(row, keys or [*swept.values]) for row in firsts]
+def _plots_along_x(sweep: SweepTable) -> Iterator[Plot]:
+    run, keys = sweep.run, [key for key, values in sweep.values.items() if len(values) > 1]
+    firsts = sweep.results.drop_duplicates("index").to_dict("records")
+    names = [sweep.describe(row, keys or [*sweep.values]) for row in firsts]
     table = pd.concat(
         child.table("coverage" if run.kind == "coverage" else "bands").assign(combination=index)
         for index, child in enumerate(run.combinations)
@@ -161,14 +167,14 @@ def ordered_styles(count: int) -> list[dict[str, Any]]:
     return [line_style(index) | {"color": tuple(each)} for index, each in enumerate(colours)]
 
 
-def _table(swept: Swept, measures: list[str]) -> TextTable:
-    results = swept.results
+def _table(sweep: SweepTable, measures: list[str]) -> TextTable:
+    results = sweep.results
     reference = results[results["is_reference"]].set_index("index")["width"]
     results = results.assign(ratio=results["width"] / results["index"].map(reference))
     columns = {name: _MEASURES[name] for name in measures}
-    if len(swept.run.labels) > 1:
+    if len(sweep.run.labels) > 1:
         columns["ratio"] = "width / reference's"
-    if any(map(_split_method, swept.values)):
+    if any(map(_split_method, sweep.values)):
         results["predicted"] = predicted_width(results["fraction"])
         columns["predicted"] = PREDICTION
         if "coverage" in measures:
@@ -176,10 +182,10 @@ def _table(swept: Swept, measures: list[str]) -> TextTable:
             columns["covers"] = "its coverage (%)"
     rows = [
         [str(row["index"])]
-        + [swept.shown(key, row[f"step {key}"]) for key in swept.values]
+        + [sweep.shown(key, row[f"step {key}"]) for key in sweep.values]
         + [row["method"]]
         + [with_error(row[name], row.get(f"{name}_error", 0)) for name in columns]
         for row in results.to_dict("records")
     ]
-    header = ["sweep/", *map(swept.short_name, swept.values), "method", *columns.values()]
+    header = ["sweep/", *map(sweep.short_name, sweep.values), "method", *columns.values()]
     return TextTable("Band widths", header, rows)

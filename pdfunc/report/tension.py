@@ -10,12 +10,12 @@ from matplotlib.figure import Figure
 
 from pdfunc.report.overview import TextTable, read_rows, with_error
 from pdfunc.report.style import Plot, add_legend, line_style, panels
-from pdfunc.run.stored import StoredRun
+from pdfunc.run.reader import RunReader
 
 _MOST_SHIFTS = 30
 
 
-def tension_section(runs: Sequence[StoredRun]) -> Iterator[Plot | TextTable]:
+def tension_section(runs: Sequence[RunReader]) -> Iterator[Plot | TextTable]:
     run = runs[0]
     if not run.has_table("datasets"):
         return

@@ -6,10 +6,10 @@ from rich.table import Table
 
 from pdfunc.errors import printable
 from pdfunc.report.overview import overview, remarks
-from pdfunc.run.stored import StoredRun
+from pdfunc.run.reader import RunReader
 
 
-def print_summary(run: StoredRun) -> None:
+def print_summary(run: RunReader) -> None:
     # Wide enough that no number is ever cut short.
     console = Console(markup=False, emoji=False, highlight=False, width=10_000)
     for content in overview(run):

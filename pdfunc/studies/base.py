@@ -5,8 +5,8 @@ from typing import Any
 
 from pdfunc.config.schema import Config
 from pdfunc.model.problem import Problem
-from pdfunc.run.store import Keep, Store
 from pdfunc.run.tasks import RESULTS_REVISION, Task
+from pdfunc.run.writer import Keep, RunWriter
 
 
 class Study(ABC):
@@ -17,8 +17,8 @@ class Study(ABC):
     facts: dict[str, Any]
     """For the manifest: with the config, all that is needed to plan the study again."""
 
-    def begin(self, store: Store) -> None:
-        store.begin(self.stored_config, name=self.config.name, seed=self.config.seed, **self.facts)
+    def begin(self, writer: RunWriter) -> None:
+        writer.begin(self.stored_config, name=self.config.name, seed=self.config.seed, **self.facts)
 
     def stored_config(self, keep: Keep) -> dict[str, Any]:
         """With its defaults. A method that shares the top-level likelihood goes on sharing it."""
@@ -32,28 +32,28 @@ class Study(ABC):
     def plan(self) -> list[Task]:
         """The same tasks whatever the machine and the number of workers."""
 
-    def revise(self, store: Store) -> bool:
+    def revise(self, writer: RunWriter) -> bool:
         """Look at the results of the planned tasks, and say whether that has changed the plan."""
         return False
 
     @abstractmethod
-    def reduce(self, store: Store) -> dict[str, Any]:
+    def reduce(self, writer: RunWriter) -> dict[str, Any]:
         """Write tables and samples from the stored results of all tasks; return the summary."""
 
-    def conclude(self, store: Store) -> None:
-        store.write_json("summary.json", self.reduce(store))
-        store.update_manifest(
+    def conclude(self, writer: RunWriter) -> None:
+        writer.write_json("summary.json", self.reduce(writer))
+        writer.update_manifest(
             state="finished",
             extending_to=None,
             results_revision=RESULTS_REVISION,
-            table_lines=store.table_lines(),
+            table_lines=writer.table_lines(),
             **self.facts,
         )
 
-    def retire_figures(self, store: Store) -> None:
+    def retire_figures(self, writer: RunWriter) -> None:
         """Those drawn before an extension no longer show the run's results."""
-        store.set_figures_aside(f"superseded/{store.manifest.get('trials', 0):d}-trials")
+        writer.set_figures_aside(f"superseded/{writer.manifest.get('trials', 0):d}-trials")
 
-    def tidy(self, store: Store) -> None:
+    def tidy(self, writer: RunWriter) -> None:
         """Remove what a finished run no longer needs."""
-        store.discard("tasks")
+        writer.discard("tasks")

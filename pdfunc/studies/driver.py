@@ -12,11 +12,11 @@ from pdfunc import limits
 from pdfunc.config.schema import Config
 from pdfunc.config.source import Source
 from pdfunc.errors import InputError, Stopped, whole_number
-from pdfunc.run.executor import open_executor
+from pdfunc.run.executors.local import open_executor
 from pdfunc.run.provenance import require_unchanged
 from pdfunc.run.signals import interruptible
-from pdfunc.run.store import Store
 from pdfunc.run.tasks import Executor, Scheduler
+from pdfunc.run.writer import RunWriter
 from pdfunc.studies.base import Study
 from pdfunc.studies.fit import Fit
 from pdfunc.studies.progress import Progress
@@ -32,40 +32,40 @@ class Driver:
     def start(self, source: Source, trials: int | None, out: Path) -> Path:
         """A fit, or with `trials` a coverage run."""
         with self._planned(source, trials) as (study, execute):
-            store = Store.create(out, study.config.name)
+            writer = RunWriter.create(out, study.config.name)
             try:
-                with store.locked():
-                    study.begin(store)
-                    self._carry_out(study, store, execute)
+                with writer.locked():
+                    study.begin(writer)
+                    self._carry_out(study, writer, execute)
             except BaseException as error:
-                _remove_if_worthless(store, is_refused=isinstance(error, InputError))
+                _remove_if_worthless(writer, is_refused=isinstance(error, InputError))
                 raise
-        return store.path
+        return writer.path
 
-    def resume(self, store: Store, trials: int | None) -> None:
-        if (whole := store.whole) is not store:
-            raise InputError(f"{store.path} is part of a sweep; run: {whole.resume_command}")
-        if _is_done(store, trials):
+    def resume(self, writer: RunWriter, trials: int | None) -> None:
+        if (whole := writer.whole) is not writer:
+            raise InputError(f"{writer.path} is part of a sweep; run: {whole.resume_command}")
+        if _is_done(writer, trials):
             return
-        with store.locked():
-            if _is_done(store, trials):  # by the process that held the lock
+        with writer.locked():
+            if _is_done(writer, trials):  # by the process that held the lock
                 return
-            manifest, trials = store.manifest, _trials_wanted(store, trials)
-            require_unchanged(store.path, manifest)
-            with self._planned(Source.stored(store.path), trials, store) as (study, execute):
-                store.clear_debris()
+            manifest, trials = writer.manifest, _trials_wanted(writer, trials)
+            require_unchanged(writer.path, manifest)
+            with self._planned(Source.stored(writer.path), trials, writer) as (study, execute):
+                writer.clear_debris()
                 # An extended run stays finished, with its old results, until the new ones exist.
                 is_extension = manifest["state"] == "finished" or "extending_to" in manifest
-                store.update_manifest(**{"extending_to" if is_extension else "trials": trials})
-                self._carry_out(study, store, execute)
+                writer.update_manifest(**{"extending_to" if is_extension else "trials": trials})
+                self._carry_out(study, writer, execute)
 
     @contextmanager
     def _planned(
-        self, source: Source, trials: int | None, stored: Store | None = None
+        self, source: Source, trials: int | None, stored: RunWriter | None = None
     ) -> Iterator[tuple[Study, Executor]]:
         make: Callable[[Config], Study] = Fit
         if trials is not None:
-            from pdfunc.studies.coverage import Coverage  # it needs SciPy, and a fit may not
+            from pdfunc.studies.coverage.study import Coverage  # it needs SciPy, and a fit may not
 
             trials = whole_number("trials", trials, limits.TRIALS)
             make = partial(Coverage, trials=trials)
@@ -74,57 +74,59 @@ class Driver:
             with open_executor(self.workers, self.scheduler, self.progress.say) as execute:
                 yield study, execute
 
-    def _carry_out(self, study: Study, store: Store, execute: Executor) -> None:
-        self.progress.say(f"Writing {store.path}")
+    def _carry_out(self, study: Study, writer: RunWriter, execute: Executor) -> None:
+        self.progress.say(f"Writing {writer.path}")
         with (
-            _resumable(store),
+            _resumable(writer),
             interruptible() as check_signals,
             self.progress.bar(study.facts["kind"]) as show,
         ):
             is_new_plan = True
             while is_new_plan:
-                pending = store.pending(tasks := study.plan(), self.progress.say)
+                pending = writer.pending(tasks := study.plan(), self.progress.say)
                 total, left = (sum(task.seconds for task in each) for each in (tasks, pending))
                 with closing(execute(pending)) as results:
                     for task, result in results:
                         check_signals()
-                        store.write_arrays(task.name, result)
+                        writer.write_arrays(task.name, result)
                         left -= task.seconds
                         show(0.99 * (1 - left / total))
-                if is_new_plan := study.revise(store):
+                if is_new_plan := study.revise(writer):
                     self.progress.say("A method found a lower minimum. All start again from it.")
-            with store.draft() as draft:
+            with writer.draft() as draft:
                 study.conclude(draft)
                 check_signals()
-                study.retire_figures(store)
-            study.tidy(store)
+                study.retire_figures(writer)
+            study.tidy(writer)
             show(1)
 
 
-def _trials_wanted(store: Store, trials: int | None) -> int | None:
-    manifest = store.manifest
-    if store.kind == "fit":
+def _trials_wanted(writer: RunWriter, trials: int | None) -> int | None:
+    manifest = writer.manifest
+    if writer.kind == "fit":
         if trials is not None:
-            raise InputError(f"{store.path} is a fit, and only a coverage run has trials")
+            raise InputError(f"{writer.path} is a fit, and only a coverage run has trials")
         return None
-    had = whole_number(f"{store.path}: trials", manifest.get("trials"), limits.TRIALS)
+    had = whole_number(f"{writer.path}: trials", manifest.get("trials"), limits.TRIALS)
     if trials is None:
         return manifest.get("extending_to", had)
-    if whole_number("trials", trials, limits.TRIALS) < had and store.file("summary.json").exists():
-        raise InputError(f"{store.path} has {had} trials already; ask for more, or start a new run")
+    if whole_number("trials", trials, limits.TRIALS) < had and writer.file("summary.json").exists():
+        raise InputError(
+            f"{writer.path} has {had} trials already; ask for more, or start a new run"
+        )
     return int(trials)
 
 
-def _is_done(store: Store, trials: int | None) -> bool:
-    manifest = store.manifest
-    return manifest["state"] == "finished" and _trials_wanted(store, trials) == manifest.get(
+def _is_done(writer: RunWriter, trials: int | None) -> bool:
+    manifest = writer.manifest
+    return manifest["state"] == "finished" and _trials_wanted(writer, trials) == manifest.get(
         "trials"
     )
 
 
 @contextmanager
-def _resumable(store: Store) -> Iterator[None]:
-    advice = f"The finished work is kept. To go on, run: {store.resume_command}"
+def _resumable(writer: RunWriter) -> Iterator[None]:
+    advice = f"The finished work is kept. To go on, run: {writer.resume_command}"
     try:
         yield
     except KeyboardInterrupt as interruption:
@@ -136,8 +138,8 @@ def _resumable(store: Store) -> Iterator[None]:
         raise stopped from error
 
 
-def _remove_if_worthless(store: Store, *, is_refused: bool) -> None:
+def _remove_if_worthless(writer: RunWriter, *, is_refused: bool) -> None:
     """A new run that cannot be resumed, or was refused before any result, leaves nothing."""
-    is_empty = is_refused and not any(store.path.glob("**/tasks/*"))
-    if is_empty or not store.file("manifest.json").exists():
-        store.discard(".")
+    is_empty = is_refused and not any(writer.path.glob("**/tasks/*"))
+    if is_empty or not writer.file("manifest.json").exists():
+        writer.discard(".")

@@ -10,18 +10,18 @@ import numpy as np
 from pdfunc.arrays import Table
 from pdfunc.config.schema import Config
 from pdfunc.ensemble import Band, Ensemble
+from pdfunc.inference.experiment import Experiment
 from pdfunc.methods.base import Method
-from pdfunc.model.experiment import Experiment
 from pdfunc.run.encoding import pack_ensemble, unpack_ensemble
-from pdfunc.run.store import Store
 from pdfunc.run.tasks import Result, Task
+from pdfunc.run.writer import RunWriter
 from pdfunc.seeds import Streams
-from pdfunc.studies import calibration
-from pdfunc.studies.application import Application, run_piece
 from pdfunc.studies.base import Study
-from pdfunc.studies.comparison import compare
-from pdfunc.studies.outputs import Outcome, status, write_experiment
-from pdfunc.studies.tension import goodness_tables, scan_tables
+from pdfunc.studies.coverage import calibration
+from pdfunc.studies.method_run import MethodRun, run_piece
+from pdfunc.studies.results.comparison import compare
+from pdfunc.studies.results.outputs import Outcome, status, write_experiment
+from pdfunc.studies.results.tension import goodness_tables, scan_tables
 
 
 class Fit(Study):
@@ -43,26 +43,26 @@ class Fit(Study):
         return [
             Task(
                 self._task_name(number, component, part),
-                application.method.seconds(self.problem) / len(pieces),
+                method_run.method.seconds(self.problem) / len(pieces),
                 partial(_timed_piece, *piece),
             )
-            for number, application in enumerate(self.round.applications.values())
-            for component, pieces in enumerate(application.pieces)
+            for number, method_run in enumerate(self.round.method_runs.values())
+            for component, pieces in enumerate(method_run.pieces)
             for part, piece in enumerate(pieces)
         ]
 
-    def revise(self, store: Store) -> bool:
+    def revise(self, writer: RunWriter) -> bool:
         """Start again from any lower minimum that a method has found."""
         hints = []
-        for number, (label, application) in enumerate(self.round.applications.items()):
-            self._parts[label] = self._stored_parts(store, number, application)
-            hints += application.hints(self._parts[label][0])
+        for number, (label, method_run) in enumerate(self.round.method_runs.items()):
+            self._parts[label] = self._stored_parts(writer, number, method_run)
+            hints += method_run.hints(self._parts[label][0])
         if not (hints and self.experiment.can_be_revised):
             return False
         self.round = _Round.of(self.config, self.experiment.revised(hints))
         return True
 
-    def reduce(self, store: Store) -> dict[str, Any]:
+    def reduce(self, writer: RunWriter) -> dict[str, Any]:
         outcomes: dict[str, Outcome] = {}
         seconds = {}
         for label in self.config.methods:
@@ -72,14 +72,14 @@ class Fit(Study):
         if len(outcomes) > 1:
             reference = self.config.reference_label
             tables["comparison"], comparisons = compare(self.problem, outcomes, reference)
-        write_experiment(store, self.experiment, self.truth, outcomes)
+        write_experiment(writer, self.experiment, self.truth, outcomes)
         for name, table in tables.items():
-            store.write_table(name, table)
+            writer.write_table(name, table)
         methods = {
             label: {
                 "method": self.config.methods[label].method,
                 "likelihood": self.config.methods[label].likelihood.kind,
-                **status(ensemble.problems),
+                **status(ensemble.flags),
                 "seconds": seconds[label],
                 "failed": ensemble.failed,
                 "members": len(ensemble.parameters),
@@ -95,11 +95,11 @@ class Fit(Study):
         return {"minima": self.experiment.minima.chi2, "methods": methods} | notes
 
     def _stored_parts(
-        self, store: Store, number: int, application: Application
+        self, writer: RunWriter, number: int, method_run: MethodRun
     ) -> tuple[list[list[Ensemble]], float]:
         results = [
-            [store.arrays(self._task_name(number, component, part)) for part in range(len(pieces))]
-            for component, pieces in enumerate(application.pieces)
+            [writer.arrays(self._task_name(number, component, part)) for part in range(len(pieces))]
+            for component, pieces in enumerate(method_run.pieces)
         ]
         seconds = sum(float(result.pop("seconds")) for each in results for result in each)
         return [[*map(unpack_ensemble, each)] for each in results], seconds
@@ -107,7 +107,7 @@ class Fit(Study):
     def _outcome(self, label: str) -> tuple[Outcome, float]:
         """A method's result, calibrated if asked, and the seconds that it took."""
         parts, seconds = self._parts.pop(label)
-        ensemble, band = self.round.applications[label].finish(parts)
+        ensemble, band = self.round.method_runs[label].finish(parts)
         if factor := self.factors.get(label):
             ensemble = replace(ensemble, summary=ensemble.summary | {"calibration_factor": factor})
             band = Band(band.mean, factor * band.std)
@@ -122,7 +122,7 @@ class _Round(NamedTuple):
 
     experiment: Experiment
     scans: dict[str, Table]
-    applications: dict[str, Application]
+    method_runs: dict[str, MethodRun]
 
     @classmethod
     def of(cls, config: Config, experiment: Experiment) -> "_Round":
@@ -130,7 +130,7 @@ class _Round(NamedTuple):
         if hints and experiment.can_be_revised:
             return cls.of(config, experiment.revised(hints))
         methods = config.methods.items()
-        return cls(experiment, scans, {name: Application.of(m, experiment) for name, m in methods})
+        return cls(experiment, scans, {name: MethodRun.of(m, experiment) for name, m in methods})
 
 
 def _timed_piece(method: Method, experiment: Experiment, part: int) -> Result:

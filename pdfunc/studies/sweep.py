@@ -15,11 +15,11 @@ from pdfunc.config.source import Source
 from pdfunc.errors import InputError
 from pdfunc.options import located
 from pdfunc.run.provenance import require_unchanged
-from pdfunc.run.store import Keep, Store
 from pdfunc.run.tasks import Task
+from pdfunc.run.writer import Keep, RunWriter
 from pdfunc.studies import memory
 from pdfunc.studies.base import Study
-from pdfunc.studies.outputs import status
+from pdfunc.studies.results.outputs import status
 
 
 class Sweep(Study):
@@ -29,11 +29,11 @@ class Sweep(Study):
         self.config, self.settings, self.studies = config, settings, studies
         self.source, self.facts = source, studies[0].facts
 
-    def begin(self, store: Store) -> None:
+    def begin(self, writer: RunWriter) -> None:
         """The parent's manifest comes last: if it exists, every combination can be resumed."""
         for index, study in enumerate(self.studies):
-            study.begin(store.combination(index))
-        super().begin(store)
+            study.begin(writer.combination(index))
+        super().begin(writer)
 
     def stored_config(self, keep: Keep) -> dict[str, Any]:
         """The blocks that the sweep changes stay as given: their defaults may depend on it."""
@@ -70,49 +70,49 @@ class Sweep(Study):
             for task in study.plan()
         ]
 
-    def revise(self, store: Store) -> bool:
-        changed = [each.revise(store.combination(i)) for i, each in enumerate(self.studies)]
+    def revise(self, writer: RunWriter) -> bool:
+        changed = [each.revise(writer.combination(i)) for i, each in enumerate(self.studies)]
         return any(changed)
 
-    def reduce(self, store: Store) -> dict[str, Any]:
+    def reduce(self, writer: RunWriter) -> dict[str, Any]:
         rows = []
         methods: dict[str, dict[str, Any]] = {}
         for index, (settings, study) in enumerate(zip(self.settings, self.studies, strict=True)):
-            child = store.combination(index)
+            child = writer.combination(index)
             study.conclude(child)
-            swept = {key: _as_cell(value) for key, value in settings.items()}
+            cells = {key: _as_cell(value) for key, value in settings.items()}
             for label, result in child.summary["methods"].items():
                 numbers = {k: v for k, v in result.items() if not isinstance(v, list | dict)}
-                rows.append({"index": index} | swept | numbers | {"method": label})
+                rows.append({"index": index} | cells | numbers | {"method": label})
                 total = methods.setdefault(label, {"problems": [], "seconds": 0.0, "failed": 0})
                 total["problems"] += [f"sweep/{index}: {each}" for each in result["problems"]]
                 total["seconds"] += result["seconds"]
                 total["failed"] += result["failed"]
-        store.write_table("sweep", *rows)
+        writer.write_table("sweep", *rows)
         methods = {label: total | status(total["problems"]) for label, total in methods.items()}
         return {"sweep": self.settings, "methods": methods}
 
-    def retire_figures(self, store: Store) -> None:
-        super().retire_figures(store)
+    def retire_figures(self, writer: RunWriter) -> None:
+        super().retire_figures(writer)
         for index, study in enumerate(self.studies):
-            study.retire_figures(store.combination(index))
+            study.retire_figures(writer.combination(index))
 
-    def tidy(self, store: Store) -> None:
+    def tidy(self, writer: RunWriter) -> None:
         for index, study in enumerate(self.studies):
-            study.tidy(store.combination(index))
+            study.tidy(writer.combination(index))
 
 
 def _as_cell(value: Any) -> Any:
     return json.dumps(value) if isinstance(value, list | dict) else value
 
 
-def _unchanged_source(combination: Store) -> Source:
-    require_unchanged(combination.path, Store.open(combination).manifest)
+def _unchanged_source(combination: RunWriter) -> Source:
+    require_unchanged(combination.path, RunWriter.open(combination).manifest)
     return Source.stored(combination.path)
 
 
 def plan_study(
-    source: Source, make: Callable[[Config], Study], stored: Store | None = None
+    source: Source, make: Callable[[Config], Study], stored: RunWriter | None = None
 ) -> Study:
     """`make(config)` or, with a `sweep` block, a sweep of such studies.
 

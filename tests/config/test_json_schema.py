@@ -5,8 +5,8 @@ import pytest
 
 from pdfunc.config.examples import examples
 from pdfunc.config.json_schema import config_schema
+from pdfunc.likelihoods import LIKELIHOODS
 from pdfunc.methods import METHODS
-from pdfunc.model.likelihoods import LIKELIHOODS
 from pdfunc.yaml_text import load_yaml, read_yaml
 from tests.support import CONFIGS
 

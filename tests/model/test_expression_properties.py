@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pdfunc.errors import InputError
 from pdfunc.model.expressions import FUNCTIONS, Expression
 from pdfunc.numerics import graph
-from pdfunc.numerics.program import Program
+from pdfunc.numerics.compiler.program import Program
 
 X = np.array([-1.7, -0.3, 0.05, 0.4, 0.9, 2.5])
 POINT = np.array([0.7, -1.3])

@@ -9,8 +9,8 @@ from scipy.special import beta, erf
 from pdfunc.ensemble import Ensemble
 from pdfunc.model.expressions import Expression
 from pdfunc.numerics import graph
+from pdfunc.numerics.compiler.program import Program
 from pdfunc.numerics.integrals import Integral
-from pdfunc.numerics.program import Program
 from pdfunc.numerics.quadrature import Rule
 from tests.support import CASES, experiment_of, parameters_of, write_table
 
@@ -119,21 +119,21 @@ def test_rules_are_refined_at_members_that_no_probe_foresaw():
     evaluate = evaluator_of({"model": PEAK, "derived": {"I": {"integral": "f"}}})
     members = np.array([0.4321, 2e-4]) * np.random.default_rng(1).normal(1, [2e-4, 0.1], (300, 2))
     np.testing.assert_allclose(evaluate(members)[:, -1], 1 + ROOT_PI, rtol=1e-6)
-    assert evaluate.problems(Ensemble.of_samples(members, ("m", "w"))) == []
+    assert evaluate.flags(Ensemble.of_samples(members, ("m", "w"))) == []
 
 
 def test_bins_that_miss_their_accuracy_at_the_result_are_a_problem():
     evaluate = evaluator_of({"model": PEAK, "data": {"events": {}}})
     good, bad = (Ensemble.of_samples(np.array([[0.43, w]]), ("m", "w")) for w in (0.2, 2e-4))
-    assert evaluate.problems(good) == []
-    assert "a bin's integral of f misses its accuracy" in evaluate.problems(bad)[0]
+    assert evaluate.flags(good) == []
+    assert "a bin's integral of f misses its accuracy" in evaluate.flags(bad)[0]
 
 
 def test_a_divergence_at_some_members_is_named():
     evaluate = evaluator_of({"derived": {"I": {"integral": "q1 / x"}}})
     members = np.array([[a, 2.5, 0.1, 3] for a in (0.5, 0.01, -0.01)])
     np.testing.assert_allclose(evaluate(members)[:, -1], [*beta([0.5, 0.01], 3.5), np.nan], 1e-6)
-    problems = evaluate.problems(Ensemble.of_samples(members, ("a1", "b1", "a2", "b2")))
+    problems = evaluate.flags(Ensemble.of_samples(members, ("a1", "b1", "a2", "b2")))
     assert problems == ["the integral I diverges at x = 0"]
 
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from pdfunc.numerics.whitening import Whitener
+from pdfunc.numerics.fitting.whitening import Whitener
 from tests.support import CASES, parameters_of, write_table
 
 LINE = {"pdfs": {"f": "a + b * x"}, "parameters": {"a": {"start": 1}, "b": {"start": 1}}}

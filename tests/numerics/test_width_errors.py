@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pdfunc.numerics.width_errors import Batches
+from pdfunc.numerics.sampling.width_errors import Batches
 
 
 @pytest.mark.parametrize(("law", "kurtosis"), [("normal", 3), ("laplace", 6)])

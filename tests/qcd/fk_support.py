@@ -7,7 +7,7 @@ import numpy as np
 from pineappl import boc, convolutions, grid, interpolation, pids, subgrid
 from pineappl.fk_table import FkTable
 
-from pdfunc.model.flavours import FLAVOURS, combination
+from pdfunc.model.qcd.flavours import FLAVOURS, combination
 from tests.qcd.support import SMALL_MODEL, small_config
 from tests.support import write_table
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pdfunc.config.model import ModelConfig
+from pdfunc.config.model.expressions import ModelConfig
 from pdfunc.config.schema import Config
 from pdfunc.config.source import Source
 from tests.support import CONFIGS, write_table

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pdfunc.errors import InputError
-from pdfunc.formats import nnpdf
+from pdfunc.formats.data import nnpdf
 from tests.qcd.fk_support import convolved, write_grid
 from tests.qcd.support import problem_of, small_config, true_form
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from pdfunc.numerics.program import Program
+from pdfunc.numerics.compiler.program import Program
 from tests.qcd.fk_support import NNPDF_THEORY, WITH_CHARM, convolved, hadronic_config, write_grid
 from tests.qcd.support import problem_of, small_config, true_form
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from pdfunc.errors import InputError
-from pdfunc.formats.lhapdf import read_form
+from pdfunc.formats.theory.lhapdf import read_form
 from pdfunc.numerics.quadrature import tanh_sinh
-from pdfunc.run.store import Store
-from pdfunc.studies.lhapdf_export import write_lhapdf_set
+from pdfunc.run.writer import RunWriter
+from pdfunc.studies.export.lhapdf import write_lhapdf_set
 from tests.qcd.support import small_config
 
 PIDS = {"xg": 21, "xu": 2, "xd": 1, "xubar": -2, "xdbar": -1, "xs": 3, "xc": 4, "xbbar": -5}
@@ -61,9 +61,9 @@ def test_weights_scale_and_calibration_reach_the_members(fit, tmp_path, monkeypa
     )
     weights = np.array([0, 0.75, 0.25, 0, 0, 0, 0])
     samples = replace(hessian, kind="samples", scale=None, weights=weights, summary={})
-    monkeypatch.setattr("pdfunc.studies.lhapdf_export.MOST_REPLICAS", 4)
+    monkeypatch.setattr("pdfunc.studies.export.lhapdf.MOST_REPLICAS", 4)
     for name, ensemble in (("pairs", hessian), ("samples", samples)):
-        Store(run.path).write_ensemble("hessian", ensemble)
+        RunWriter(run.path).write_ensemble("hessian", ensemble)
         write_lhapdf_set(run, run.config, "hessian", tmp_path / name)
         band, values = run.band("hessian", "xg", X, 10.0), gluon_of_members(tmp_path / name)
         np.testing.assert_allclose(values[0], band.mean, rtol=1e-3)

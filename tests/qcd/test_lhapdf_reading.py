@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from pdfunc.errors import InputError
-from pdfunc.formats.lhapdf import read_form
-from pdfunc.formats.lhapdf_sets import COLUMNS, read_set
+from pdfunc.formats.theory.lhapdf import read_form
+from pdfunc.formats.theory.lhapdf_sets import COLUMNS, read_set
 from tests.support import CASES, parameters_of
 
 TOY = CASES / "lhapdf_one_subgrid" / "toy"

@@ -7,9 +7,9 @@ import pytest
 import yaml
 
 from pdfunc.config.source import Source
-from pdfunc.config.theory import TheoryConfig
-from pdfunc.formats.table_store import TableStore
-from pdfunc.model.qcd import QcdTheory
+from pdfunc.config.theory.qcd import TheoryConfig
+from pdfunc.formats.theory.table_store import TableStore
+from pdfunc.model.theories.qcd import QcdTheory
 from tests.qcd.support import HERA, SMALL_MODEL, problem_of, true_form
 
 LES_HOUCHES_X = np.array([1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 0.1, 0.3, 0.5, 0.7, 0.9])

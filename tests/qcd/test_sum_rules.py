@@ -3,11 +3,11 @@ import pytest
 from scipy.integrate import quad
 from scipy.special import beta
 
-from pdfunc.config.model import ModelConfig
+from pdfunc.config.model.expressions import ModelConfig
 from pdfunc.errors import InputError
-from pdfunc.model.flavours import FLAVOURS, PARTONS, combination, partons_from
+from pdfunc.model.qcd.flavours import FLAVOURS, PARTONS, combination, partons_from
 from pdfunc.numerics import graph
-from pdfunc.numerics.program import Program
+from pdfunc.numerics.compiler.program import Program
 from tests.qcd.support import SMALL_MODEL, true_form
 
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import pdfunc
-from pdfunc.config.theory import TheoryConfig
+from pdfunc.config.theory.qcd import TheoryConfig
 from pdfunc.errors import InputError
-from pdfunc.formats import table_store
-from pdfunc.studies.lhapdf_export import write_lhapdf_set
+from pdfunc.formats.theory import table_store
+from pdfunc.studies.export.lhapdf import write_lhapdf_set
 from tests.qcd.support import SMALL_MODEL, problem_of, small_config, true_form
 from tests.support import parameters_of, write_table
 

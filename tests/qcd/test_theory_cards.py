@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pdfunc.errors import InputError
-from pdfunc.formats.theory_cards import declared_theory
+from pdfunc.formats.theory.theory_cards import declared_theory
 from tests.qcd.fk_support import CHANNELS, hadronic_config, write_grid
 from tests.qcd.support import problem_of
 

@@ -11,7 +11,7 @@ from pdfunc.report import page
 from pdfunc.report.bands import band_section
 from pdfunc.report.corner import corner_section
 from pdfunc.report.overview import remarks
-from pdfunc.studies.application import Application
+from pdfunc.studies.method_run import MethodRun
 from tests.support import CASES
 
 CONFIG = {"methods": {"hessian": {}, "replicas": {"replicas": 50}}}
@@ -57,14 +57,14 @@ def test_in_a_fit(marked, cli, fit):
     ],
 )
 def test_each_row_of_a_band_has_a_status(monkeypatch, fit, rows, problems, expected):
-    finish = Application.finish
+    finish = MethodRun.finish
 
     def judged(self, parts):
         ensemble, band = finish(self, parts)
         summary = {} if rows is None else {"unreliable_rows": rows}
-        return replace(ensemble, summary=summary, problems=problems), band
+        return replace(ensemble, summary=summary, flags=problems), band
 
-    monkeypatch.setattr(Application, "finish", judged)
+    monkeypatch.setattr(MethodRun, "finish", judged)
     run = fit({"methods": {"hessian": {}}})
     bands = run.table("bands")
     bands["row"], is_marked = bands.groupby("quantity").cumcount(), bands["status"] != "ok"

@@ -5,7 +5,7 @@ from pdfunc.report.overview import TextTable
 from pdfunc.report.page import save_figure
 from pdfunc.report.style import Plot
 from pdfunc.report.sweep import PREDICTED, sweep_section
-from pdfunc.report.swept import predicted_coverage, predicted_width
+from pdfunc.report.sweep_table import predicted_coverage, predicted_width
 
 FRACTION = "methods.cv.partition_fraction"
 SPLIT = {

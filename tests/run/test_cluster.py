@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import pytest
 
 import pdfunc
-from pdfunc.run import cluster
+from pdfunc.run.executors import cluster
 from tests.processes import (
     PDFUNC,
     SLOW,

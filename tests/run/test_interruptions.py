@@ -10,7 +10,7 @@ from functools import partial
 import pytest
 
 import pdfunc
-from pdfunc.run.executor import open_executor
+from pdfunc.run.executors.local import open_executor
 from pdfunc.run.signals import interruptible
 from pdfunc.run.tasks import Task
 from tests.processes import (

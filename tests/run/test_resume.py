@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import pdfunc
-from pdfunc.run.store import Store
+from pdfunc.run.writer import RunWriter
 from tests.processes import SLOW, finished_tasks, results
 from tests.support import CONFIGS
 
@@ -53,7 +53,7 @@ def test_an_extension_equals_a_fresh_run(coverage, sweep):
 def test_an_interrupted_extension_loses_nothing(coverage, failing, method, call, error):
     run = coverage(QUICK, 10)
     before = results(run.path)
-    failing(Store, method, call, error)
+    failing(RunWriter, method, call, error)
     with pytest.raises((KeyboardInterrupt, pdfunc.Stopped)) as stop:
         pdfunc.resume(run, 20, workers=1)
     assert run.resume_command in stop.value.__notes__[0]
@@ -138,7 +138,7 @@ def test_a_sweep_of_files_resumes_and_repeats_without_them(fit, measured, failin
     (tmp_path / "b.csv").write_text("\n".join(lines[:-1]))
     config = measured | {"sweep": {"data.sets": [[tmp_path / "a.csv"], [tmp_path / "b.csv"]]}}
     expected = results(fit(config).path)
-    failing(Store, "write_arrays", 4)
+    failing(RunWriter, "write_arrays", 4)
     with pytest.raises(pdfunc.Stopped):
         fit(config, out=tmp_path / "cut")
     for file in tmp_path.glob("*.csv"):
@@ -155,11 +155,11 @@ def test_a_sweep_of_files_resumes_and_repeats_without_them(fit, measured, failin
 
 
 def test_a_run_that_could_not_begin_leaves_nothing(fit, failing, tmp_path):
-    failing(Store, "write_json", 1)
+    failing(RunWriter, "write_json", 1)
     with pytest.raises(OSError, match="No space"):
         fit(QUICK)
     assert not list((tmp_path / "runs").iterdir())
 
 
 def test_runs_of_the_same_second_get_their_own_directories(tmp_path):
-    assert len({Store.create(tmp_path, "toy").path for _ in range(20)}) == 20
+    assert len({RunWriter.create(tmp_path, "toy").path for _ in range(20)}) == 20

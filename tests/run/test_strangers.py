@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import pdfunc
-from pdfunc.run.store import Store
+from pdfunc.run.writer import RunWriter
 from tests.support import CONFIGS, TOY10
 
 
@@ -105,7 +105,7 @@ def test_a_pipe_is_not_waited_on(run, cli):
 
 
 def test_a_table_name_from_a_stored_task_stays_inside(tmp_path):
-    Store(tmp_path / "run").write_table("../../escaped", {"a": [1]})
+    RunWriter(tmp_path / "run").write_table("../../escaped", {"a": [1]})
     assert [file.parent for file in tmp_path.rglob("*.csv")] == [tmp_path / "run" / "tables"]
 
 

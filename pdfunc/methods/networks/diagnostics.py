@@ -17,7 +17,7 @@ def untrained_share(arrays: dict[str, Array]) -> float:
     return float(np.mean(arrays["training_loss"] > _UNTRAINED_LOSS))
 
 
-def problems(training: Training, arrays: dict[str, Array], fitted: Array) -> list[str]:
+def flags(training: Training, arrays: dict[str, Array], fitted: Array) -> list[str]:
     """For predictions fitted[member, point]. Only the first fault is named: it causes the rest.
 
     A high validation loss alone is poor generalisation: a result, and no fault.

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pdfunc.arrays import Array
-from pdfunc.model.flavours import FLAVOURS, combination
-from pdfunc.model.form import ExpressionForm, Form
+from pdfunc.model.forms.base import ExpressionForm, Form
+from pdfunc.model.forms.sum_rules import SumRuleForm
 from pdfunc.model.model import Model
-from pdfunc.model.sum_rules import SumRuleForm
+from pdfunc.model.qcd.flavours import FLAVOURS, combination
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
 

@@ -8,8 +8,8 @@ import numpy as np
 from pdfunc.arrays import Array
 from pdfunc.methods.networks.form import Leaf
 from pdfunc.numerics.graph import Node
-from pdfunc.numerics.interpreter import Interpreter
-from pdfunc.numerics.perceptron import Architecture
+from pdfunc.numerics.graph.interpreter import Interpreter
+from pdfunc.numerics.networks.perceptron import Architecture
 
 LOGARITHMIC_SPAN = 50
 _SHIFT_SHARE = 1e-3

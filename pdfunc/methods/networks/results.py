@@ -11,7 +11,7 @@ from pdfunc.methods.networks.scales import Curves
 from pdfunc.methods.networks.training import Training
 from pdfunc.methods.networks.wiring import Wiring
 from pdfunc.numerics import graph
-from pdfunc.numerics.perceptron import Batch
+from pdfunc.numerics.networks.perceptron import Batch
 
 _FAILED_SHARE = 0.01
 _LATE = 0.75  # the share of the epochs after which the validation loss should have settled
@@ -88,20 +88,20 @@ def merged(
     }
     if wiring.is_direct:
         summary["notes"] = ["it fitted the observables directly, so it gives no band for any PDF"]
-    problems, tables = [], {}
+    flags, tables = [], {}
     if failed > _FAILED_SHARE * (count + failed):
-        problems.append(
+        flags.append(
             f"{failed} of {count + failed} networks did not stay finite; lower learning_rate"
         )
     if rounds and not rounds.is_stable:
-        problems.append(
+        flags.append(
             f"the preprocessing ranges did not settle in {ROUNDS} rounds; give them in the config"
         )
     if count > 1:
         grid = curves(wiring, members, _CURVE_POINTS)
         arrays["curve_x"] = np.array([x for x, _ in grid.values()])
         arrays["curves"] = np.stack([values for _, values in grid.values()], axis=1)
-        problems += diagnostics.problems(training, arrays, fitted)
+        flags += diagnostics.flags(training, arrays, fitted)
         summary |= {
             "kept_untrained": diagnostics.untrained_share(arrays),
             "replica_chi2_per_point": np.median(arrays["chi2"]) / len(wiring.data),
@@ -121,7 +121,7 @@ def merged(
         (),
         values=np.concatenate([part.values for part in parts if part.values is not None]),
         failed=failed,
-        problems=tuple(problems),
+        flags=tuple(flags),
         summary=summary,
         arrays=arrays,
         tables=tables,

@@ -6,9 +6,9 @@ The parametric best fit lends each PDF a magnitude, and the first ranges of its 
 import numpy as np
 
 from pdfunc.arrays import Array
+from pdfunc.inference.experiment import Experiment
 from pdfunc.methods.networks.form import leaves
 from pdfunc.methods.networks.wiring import Wiring
-from pdfunc.model.experiment import Experiment
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
 

@@ -7,18 +7,18 @@ from functools import cached_property, partial
 import numpy as np
 
 from pdfunc.arrays import Array
+from pdfunc.inference.experiment import Experiment
 from pdfunc.methods.networks.form import Leaf, leaves
 from pdfunc.methods.networks.members import Features, Members, preprocessing_factors
 from pdfunc.methods.networks.scales import Curves, extra_values, rough_curves
 from pdfunc.methods.networks.wiring import Wiring
 from pdfunc.methods.resampling import for_replicas, replica_noise, training_masks
-from pdfunc.model.experiment import Experiment
 from pdfunc.numerics import graph
+from pdfunc.numerics.fitting.whitening import Whitener
 from pdfunc.numerics.graph import Node
-from pdfunc.numerics.graph_algebra import is_linear, whitened
-from pdfunc.numerics.interpreter import Interpreter
-from pdfunc.numerics.perceptron import Architecture, Batch, Job, Trained
-from pdfunc.numerics.whitening import Whitener
+from pdfunc.numerics.graph.algebra import is_linear, whitened
+from pdfunc.numerics.graph.interpreter import Interpreter
+from pdfunc.numerics.networks.perceptron import Architecture, Batch, Job, Trained
 
 
 @dataclass(frozen=True)

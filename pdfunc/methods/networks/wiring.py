@@ -7,10 +7,10 @@ import numpy as np
 
 from pdfunc.arrays import Array
 from pdfunc.methods.networks.form import TRAINING_STEP, free_pdfs, leaves, network_form, output
-from pdfunc.model.data import Data
-from pdfunc.model.form import Form
+from pdfunc.model.data.points import Data
+from pdfunc.model.forms.base import Form
 from pdfunc.model.model import Model
-from pdfunc.model.theory import ExpressionTheory
+from pdfunc.model.theories.base import ExpressionTheory
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
 

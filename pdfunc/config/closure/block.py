@@ -1,0 +1,206 @@
+"""The `closure` block: the true law behind simulated data, and faults to plant in them."""
+
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
+
+from pdfunc.arrays import Array
+from pdfunc.config.closure.lhapdf import LhapdfTruthConfig
+from pdfunc.config.model.expressions import Formula, ParameterConfig
+from pdfunc.config.problem import ProblemConfig
+from pdfunc.errors import InputError, suggest, under
+from pdfunc.inference.truth import (
+    CountMeasurement,
+    GaussianMeasurement,
+    Goodness,
+    Measurement,
+    Truth,
+)
+from pdfunc.model.data.points import Data
+from pdfunc.model.expressions import Expression
+from pdfunc.model.forms.base import Form
+from pdfunc.model.problem import Problem
+from pdfunc.model.theories.base import BinnedTheory
+from pdfunc.options import Number, Options
+
+
+class TrueFormConfig(Options):
+    """PDFs that differ from the fitted ones. Those not listed keep the model's form."""
+
+    pdfs: dict[str, Formula] = {}
+    parameters: dict[str, Number] = {}
+    """Further parameters, and values in place of the model's `truth`."""
+
+    def form(self, config: ProblemConfig) -> Form:
+        model = config.model
+        for name in self.pdfs:
+            if name not in model.pdfs:
+                message = f"the model has no such PDF; {suggest(name, model.pdfs)}"
+                raise InputError(message, ("pdfs", name))
+        values = {
+            name: each.truth if each.fixed is False else each.fixed_value
+            for name, each in model.parameters.items()
+        } | self.parameters
+        parameters = {
+            name: ParameterConfig(start=value)
+            for name, value in values.items()
+            if value is not None
+        }
+        true = model.model_copy(update={"pdfs": model.pdfs | self.pdfs, "parameters": parameters})
+        true.check_names()
+        return config.form(true, [each.start or 0.0 for each in parameters.values()])
+
+    def require_effect(self, config: ProblemConfig, problem: Problem) -> None:
+        """A planted truth that the data never see would pass for a successful test."""
+        used = {name for text in self.pdfs.values() for name in Expression.parse(text).names}
+        known = {*config.model.parameters, *used}
+        for name in self.parameters:
+            if name not in known or name in config.model.solved_names:
+                message = f"is not a parameter that the truth uses; {suggest(name, known - {name})}"
+                raise InputError(message, ("parameters", name))
+        if not self.pdfs:
+            return
+        bent = {name: f"({text}) * (1 + x/7) + x * (1 - x)" for name, text in self.pdfs.items()}
+        forms = self.form(config), self.model_copy(update={"pdfs": bent}).form(config)
+        if np.array_equal(*(problem.model.predict(form).payload for form in forms)):
+            raise InputError(
+                f"reaches no data point: no measured observable uses {' or '.join(self.pdfs)}; "
+                "write the observables in terms of the PDFs",
+                ("pdfs",),
+            )
+
+
+def _choose_truth(given: Any, info: ValidationInfo) -> Any:
+    if not isinstance(given, dict):
+        return given
+    kind = LhapdfTruthConfig if "lhapdf" in given else TrueFormConfig
+    return kind.model_validate(given, context=info.context)
+
+
+class ClosureConfig(Options):
+    level: Literal[0, 1, 2] | None = None
+    """0: no noise. 1: noise in the data. 2, the default: in the data and in the replicas."""
+    priors: Literal["fixed", "redrawn"] | None = None
+    """Of normal priors in each trial. By default fixed, unless the truth is the best fit."""
+    truth: Annotated[TrueFormConfig | LhapdfTruthConfig | None, BeforeValidator(_choose_truth)] = (
+        None
+    )
+    shift: dict[str, Number] | None = None
+    """Data set -> a bias, in units of each point's uncorrelated error."""
+    understate: dict[str, Annotated[Number, Field(ge=0)]] | None = None
+    """Data set (its uncorrelated errors) or source -> reported over true size. 0 omits a source."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_stored_defaults(cls, given: Any) -> Any:
+        """Version 0.1.0 wrote exactly this block into the stored config of every plain fit."""
+        return {} if given == {"level": 2, "shift": {}, "understate": {}} else given
+
+    @property
+    def plants_faults(self) -> bool:
+        return bool(self.truth or self.shift or self.understate)
+
+    @property
+    def replaces_data(self) -> bool:
+        """Whether `fit` takes pseudodata in place of measured values."""
+        return self.level is not None or self.plants_faults
+
+    def true_parameters(self, config: ProblemConfig) -> Array:
+        """NaN if none is given, or the true law is not of the fitted form."""
+        model = config.model
+        if self.truth is None:
+            return np.array(model.true_parameters() or [np.nan] * len(model.free_names))
+        if not isinstance(self.truth, TrueFormConfig) or self.truth.pdfs:
+            return np.full(len(model.free_names), np.nan)
+        given = self.truth.parameters
+        return np.array([given.get(p, model.parameters[p].truth) for p in model.free_names], float)
+
+    def require_effect(self, config: ProblemConfig, problem: Problem) -> None:
+        if isinstance(self.truth, TrueFormConfig):
+            with under("closure", "truth"):
+                self.truth.require_effect(config, problem)
+
+    def true_form(self, config: ProblemConfig) -> Form | None:
+        """None when the config gives no truth."""
+        if self.truth is not None:
+            with under("closure", "truth"):
+                return self.truth.form(config)
+        with under("model"):
+            values = config.model.true_parameters()
+        return None if values is None else config.form(config.model, values)
+
+    def build(
+        self,
+        config: ProblemConfig,
+        problem: Problem,
+        form: Form,
+        parameters: Array,
+        goodness: Goodness | None,
+    ) -> tuple[Problem, Truth]:
+        """The problem with the errors that the fit is told of, and the law behind its data.
+
+        `goodness` comes with a truth that is the best fit.
+        """
+        model, data = problem.model, problem.data
+        values = true_values(problem, form)
+        expected = values[: len(data)]
+        if simulation := config.data.simulation:
+            with under("data", "toy" if config.data.toy else "events"):
+                data = simulation.with_errors(data, expected)
+        measurement: Measurement = GaussianMeasurement(data)
+        if isinstance(model.theory, BinnedTheory):
+            measurement = CountMeasurement()
+        with under("closure"):
+            offsets = self._offsets(replace(data, values=expected))
+            reported = self._reported(data)
+        redraws = self.priors == "redrawn" if self.priors else goodness is not None
+        noise = None if self.level == 0 else measurement
+        truth = Truth(values, parameters, noise, offsets, redraws, goodness)
+        return replace(problem, data=reported, noisy_replicas=self.level in (2, None)), truth
+
+    def _offsets(self, data: Data) -> Array:
+        offsets = np.zeros(len(data))
+        for name, size in (self.shift or {}).items():
+            if name not in data.dataset_names:
+                raise InputError(
+                    f"no such data set; {suggest(name, data.dataset_names)}", ("shift", name)
+                )
+            offsets += size * (data.datasets == name)
+        return np.asarray(offsets * data.uncorrelated_errors(data.values))
+
+    def _reported(self, data: Data) -> Data:
+        plain_names = np.array([source.partition(" (set")[0].lower() for source in data.sources])
+        by_point, by_source = np.ones(len(data)), np.ones(len(data.sources))
+        for name, factor in (self.understate or {}).items():
+            if name in data.dataset_names and factor == 0:
+                raise InputError("a data set's errors cannot be 0", ("understate", name))
+            if name in data.dataset_names:
+                by_point[data.datasets == name] = factor
+            elif name.lower() in plain_names.tolist():
+                by_source[plain_names == name.lower()] = factor
+            else:
+                known = [*data.dataset_names, *plain_names.tolist()]
+                message = f"no such data set or source; {suggest(name, known)}"
+                raise InputError(message, ("understate", name))
+        return replace(
+            data,
+            errors=data.errors * by_point,
+            prediction_errors=data.prediction_errors * by_point,
+            value_errors=data.value_errors * by_point,
+            additive=data.additive * by_source,
+            multiplicative=data.multiplicative * by_source,
+        )
+
+
+def true_values(problem: Problem, form: Form) -> Array:
+    """Every quantity that gets a band, for a form without free parameters."""
+    model = problem.model
+    try:
+        values: Array = model.quantities.node(model.theory, form).payload
+    except KeyError as error:
+        raise InputError(f"needs a value for the parameter {error}", ("closure", "truth")) from None
+    if not np.isfinite(values[: len(problem.data)]).all():
+        raise InputError("the predictions are not finite at the truth", ("model", "parameters"))
+    return values

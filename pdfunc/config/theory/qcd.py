@@ -1,0 +1,147 @@
+"""The `theory` block: QCD evolution, built-in DIS, FK tables and positivity."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import (
+    AfterValidator,
+    Field,
+    PrivateAttr,
+    field_serializer,
+    model_validator,
+)
+
+from pdfunc.config.data.sets import NnpdfSet, SetConfig
+from pdfunc.config.theory.fk import AnyFk, TableReader
+from pdfunc.errors import InputError, suggest, under
+from pdfunc.formats.theory.dis import dis_processes
+from pdfunc.formats.theory.table_store import TableStore
+from pdfunc.model.data.points import Data
+from pdfunc.model.qcd.evolution import GRID, LOWEST_Q2, Z_MASS, Evolution, Scheme
+from pdfunc.model.qcd.flavours import FLAVOURS, flavour_names, partons_from
+from pdfunc.model.theories.qcd import Positivity, Process, QcdTheory
+from pdfunc.options import Count, InputPath, Interval, Options, Positive, choose
+
+_LOOPS = {"LO": 1, "NLO": 2, "NNLO": 3}
+_LIGHT = ("xg", "xuv", "xdv", "xubar", "xdbar")
+
+
+def _is_flavour(name: str) -> str:
+    choose(FLAVOURS, name, "flavour")
+    return name
+
+
+class PositivityConfig(Options):
+    pdfs: Annotated[list[Annotated[str, AfterValidator(_is_flavour)]], Field(min_length=1)] = [
+        "xg",
+        "xu",
+        "xd",
+        "xubar",
+        "xdbar",
+        "xs",
+    ]
+    Q2: Positive | None = None
+    """By default, the starting scale."""
+    x: Interval = (1e-5, 0.9)
+    points: Annotated[Count, Field(ge=2, le=200)] = 20
+    tolerance: Positive = 1e-3
+    """The negative x f that adds 1 to chi2."""
+
+    def build(self) -> Positivity:
+        low, high = self.x
+        if not GRID.lowest <= low < high < 1:
+            raise InputError(f"must lie within [{GRID.lowest:g}, 1)", ("x",))
+        logits = np.linspace(np.log(low / (1 - low)), np.log(high / (1 - high)), self.points)
+        x = np.clip(1 / (1 + np.exp(-logits)), low, high)
+        return Positivity(self.pdfs, x, self.Q2, self.tolerance)
+
+
+class TheoryConfig(Options):
+    order: Literal["LO", "NLO", "NNLO"]
+    Q2_0: Annotated[Positive, Field(ge=LOWEST_Q2)] = 1.9
+    """The scale of `model.pdfs`."""
+    alpha_s: Annotated[Positive, Field(le=0.6)] = 0.118
+    alpha_s_Q2: Annotated[Positive, Field(ge=LOWEST_Q2, le=1e6)] = Z_MASS**2
+    mc: Annotated[Positive, Field(gt=1)] = 1.43
+    mb: Annotated[Positive, Field(le=100)] = 4.5
+    sin2_theta_w: Annotated[Positive, Field(lt=1)] = 0.23127
+    nodes: Annotated[Count, Field(ge=20, le=200)] | None = None
+    """Of the built-in DIS in x. By default, as many as the data's range needs."""
+    fk_tables: dict[str, AnyFk] = {}
+    """Data set -> its table. The other sets use the built-in DIS."""
+    positivity: PositivityConfig | None = None
+    stored: list[InputPath] = []
+    """Written by a run: its copies of the tables."""
+
+    _used: dict[str, Path] = PrivateAttr(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _switch_positivity(cls, given: Any) -> Any:
+        if isinstance(given, dict) and isinstance(given.get("positivity"), bool):
+            return given | {"positivity": {} if given["positivity"] else None}
+        return given
+
+    @model_validator(mode="after")
+    def _is_ordered(self) -> Self:
+        if not max(self.mc**2, self.Q2_0) < self.mb**2:
+            raise InputError("must lie above mc and above the square root of Q2_0", ("mb",))
+        return self
+
+    @field_serializer("stored", mode="wrap")
+    def _store_those_used(self, given: list[Path], dump: Callable[[list[Path]], Any]) -> Any:
+        return dump(list(self._used.values()) or given)
+
+    @property
+    def scheme(self) -> Scheme:
+        return Scheme(
+            _LOOPS[self.order], self.Q2_0, self.alpha_s, self.alpha_s_Q2, self.mc, self.mb
+        )
+
+    def starting_bands(self, pdfs: Collection[str]) -> tuple[str, ...]:
+        """The partons that these PDFs fill. Charm must be active if they fill it."""
+        partons = partons_from(flavour_names(pdfs))
+        filled = {name for name in FLAVOURS if np.abs(FLAVOURS[name] @ partons).max() > 1e-12}
+        if filled & {"xc", "xcbar"} and self.scheme.starting_flavours == 3:
+            raise InputError(
+                f"these flavours give charm, but Q2_0 = {self.Q2_0:g} is not above mc^2 = "
+                f"{self.mc**2:g}; remove it, or raise theory.Q2_0"
+            )
+        return (*_LIGHT, *(name for name in ("xs", "xsv", "xc", "xcv") if name in filled))
+
+    def build(self, data: Data, bands: tuple[str, ...], sets: Sequence[SetConfig]) -> QcdTheory:
+        store = TableStore(self.stored, self._used)
+        with under("positivity"):
+            positivity = self.positivity.build() if self.positivity else None
+        processes, notes = self._processes(data, sets, store)
+        evolution = self.evolution(store)
+        if positivity and positivity.scale:
+            with under("positivity", "Q2"):
+                evolution.prepare(positivity.scale)
+        return QcdTheory(processes, evolution, bands, positivity, tuple(dict.fromkeys(notes)))
+
+    def evolution(self, store: TableStore) -> Evolution:
+        return Evolution(self.scheme, store.get("evolution", {"scheme": asdict(self.scheme)}))
+
+    def _processes(
+        self, data: Data, sets: Sequence[SetConfig], store: TableStore
+    ) -> tuple[list[Process], list[str]]:
+        settings = {"loops": self.scheme.loops} | {
+            name: getattr(self, name) for name in ("Q2_0", "alpha_s", "alpha_s_Q2", "mc", "mb")
+        }
+        processes, reader = [], TableReader(settings, store)
+        published = {each.name or each.nnpdf: each for each in sets if isinstance(each, NnpdfSet)}
+        for name, entry in self.fk_tables.items():
+            with under("fk_tables", name):
+                if not len(rows := np.flatnonzero(data.datasets == name)):
+                    known = suggest(name, data.dataset_names)
+                    raise InputError(f"no data set of this name passes the cuts; {known}")
+                processes.append(entry.process(data, rows, published.get(name), reader))
+        if len(rows := np.flatnonzero(~np.isin(data.datasets, list(self.fk_tables)))):
+            processes += dis_processes(
+                data, rows, self.scheme, self.nodes, self.sin2_theta_w, store
+            )
+        return processes, reader.notes

@@ -1,0 +1,1 @@
+"""Measured data: tables, HEPData and nnpdf-data."""

@@ -1,0 +1,1 @@
+"""Theory inputs: PineAPPL, hoppet and LHAPDF."""

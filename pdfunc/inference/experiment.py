@@ -1,0 +1,126 @@
+"""One data vector made ready for the methods: its covariance is settled and its best fit found."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pdfunc.arrays import Array
+from pdfunc.inference.minima import Minima, search
+from pdfunc.inference.objective import Objective
+from pdfunc.inference.survey import Survey
+from pdfunc.model.problem import Problem
+from pdfunc.numerics.fitting.whitening import Whitener
+from pdfunc.seeds import Streams
+
+_MOST_REVISIONS = 5
+_T0_ITERATIONS = 50
+_T0_STABLE = 1e-4  # the largest move of a prediction, in uncorrelated errors
+
+
+@dataclass(frozen=True)
+class Experiment:
+    problem: Problem
+    streams: Streams
+    reference: Array
+    """The predictions that relative errors scale with (t0)."""
+    covariance: Whitener
+    """Of the data, at `reference`. Every method shares it."""
+    objective: Objective
+    minima: Minima
+    flags: tuple[str, ...] = ()
+    hints: tuple[Array, ...] = ()
+    """Points at which a method got below an earlier best fit. Every search starts there too."""
+    revisions: int = 0
+
+    @classmethod
+    def prepare(cls, problem: Problem, streams: Streams, *hints: Array) -> "Experiment":
+        return replace(cls._with_t0(problem, streams, *hints), hints=hints)
+
+    @property
+    def can_be_revised(self) -> bool:
+        return self.revisions < _MOST_REVISIONS
+
+    def revised(self, hints: list[Array]) -> "Experiment":
+        """Prepared again, now that a lower chi2 is known at `hints`."""
+        again = self.prepare(self.problem, self.streams, *self.hints, *hints)
+        again = replace(again, revisions=self.revisions + 1)
+        if again.can_be_revised:
+            return again
+        flag = "ever lower minima were found; narrow the ranges, or raise search.starts"
+        return replace(again, flags=(*again.flags, flag))
+
+    @classmethod
+    def _with_t0(cls, problem: Problem, streams: Streams, *hints: Array) -> "Experiment":
+        data = problem.data
+        # A measured zero would start with no relative error at all.
+        reference = np.where(data.values == 0, np.abs(data.values).mean() or 1, data.values)
+        if problem.scale_errors_by == "data" or not data.depends_on_prediction:
+            return cls._searched(problem, streams, reference, problem.starts, *hints)
+        # A short search gives a first t0. The full one then has the right covariance, and is
+        # followed by shorter ones only if it finds a better minimum.
+        experiment = cls._searched(problem, streams, reference, -(-problem.starts // 16), *hints)
+        doubts: tuple[str, ...] = ()
+        for starts in (problem.starts, 1, 1, 1):
+            reference, point, is_stable = _iterate_t0(experiment)
+            known = point, *experiment.minima.parameters[1:]
+            experiment = cls._searched(
+                problem,
+                streams,
+                reference,
+                starts,
+                *known,
+                hits=experiment.minima.hits if starts == 1 else None,
+            )
+            if starts == 1:  # the verdict of the full search stands
+                experiment = replace(experiment, minima=replace(experiment.minima, flags=doubts))
+            doubts = experiment.minima.flags
+            gain = experiment.objective.chi2(point) - experiment.minima.chi2[0]
+            if is_stable and gain < 1e-3:
+                return experiment
+        return replace(experiment, flags=("the t0 iteration did not settle",))
+
+    @classmethod
+    def _searched(
+        cls,
+        problem: Problem,
+        streams: Streams,
+        reference: Array,
+        starts: int,
+        *known: Array,
+        hits: Array | None = None,
+    ) -> "Experiment":
+        covariance = problem.data.covariance(reference)
+        objective = Objective.gaussian(problem, covariance)
+        minima = search(objective, streams.generator("starts"), starts, *known, known_hits=hits)
+        return cls(problem, streams, reference, covariance, objective, minima)
+
+    @cached_property
+    def survey(self) -> Survey:
+        """What every method's band is checked against. It is made once for all of them."""
+        return Survey(self.objective.compressed, self.minima, self.problem, self.streams)
+
+    def data_chi2(self, predictions: Array) -> float:
+        """Eq. 5 for the first entries of a band."""
+        values = self.problem.data.values
+        with np.errstate(all="ignore"):
+            return float(
+                np.square(self.covariance.whiten(predictions[: len(values)] - values)).sum()
+            )
+
+
+def _iterate_t0(experiment: Experiment) -> tuple[Array, Array, bool]:
+    """Scale relative errors by the fitted prediction and fit again, until nothing moves."""
+    problem, data = experiment.problem, experiment.problem.data
+    reference, point = experiment.reference, experiment.minima.best
+    for _ in range(_T0_ITERATIONS):
+        predictions = problem.model.program(point[None])[0, : len(data)]
+        errors = data.uncorrelated_errors(predictions)
+        if not np.all((errors > 0) & np.isfinite(errors)):
+            break
+        if np.max(np.abs(predictions - reference) / errors) < _T0_STABLE:
+            return predictions, point, True
+        reference = predictions
+        objective = Objective.gaussian(problem, data.covariance(reference))
+        point = objective.minimise(point[None], damping=0).parameters[0]
+    return reference, point, False

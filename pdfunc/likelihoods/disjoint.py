@@ -1,0 +1,185 @@
+"""The disjoint likelihood of Sato's talk: one of the rivals is right, and nobody knows which."""
+
+from collections import defaultdict
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+
+from pdfunc.arrays import Array, Table, stack_tables
+from pdfunc.ensemble import Ensemble
+from pdfunc.errors import InputError, suggest
+from pdfunc.inference.experiment import Experiment
+from pdfunc.likelihoods.base import Likelihood, shared_program
+from pdfunc.likelihoods.pooling import pool
+from pdfunc.model.evaluator import Evaluator
+from pdfunc.model.forms.base import Form
+from pdfunc.model.model import Model
+from pdfunc.model.problem import Problem
+from pdfunc.numerics import graph
+from pdfunc.numerics.compiler.program import Program
+from pdfunc.numerics.graph import Node
+
+_MUCH_WIDER = 3.0  # than the joint fit
+_PRIOR_SHARE = 0.5  # of the prior's standard deviation
+_OFF_CENTRE = 0.5  # in standard deviations
+
+Rival = Annotated[
+    list[str],
+    BeforeValidator(lambda given: given if isinstance(given, list) else [given]),
+    Field(min_length=1),
+]
+
+
+class Disjoint(Likelihood):
+    """Each rival is fitted with all unlisted data sets, and the results get equal mass.
+
+    A plain sum of likelihoods of different data would depend on the data's units.
+    """
+
+    rivals: Annotated[list[Rival], Field(min_length=2)]
+
+    def check(self, problem: Problem) -> None:
+        known = problem.data.dataset_names
+        for index, rival in enumerate(self.rivals):
+            key = ("likelihood", "rivals", index)
+            for name in rival:
+                if name not in known:
+                    raise InputError(f"no data set '{name}'; {suggest(name, known)}", key)
+            if set(rival) in map(set, self.rivals[:index]):
+                raise InputError("is listed twice, which would double its weight", key)
+
+    def components(self, experiment: Experiment) -> list[Experiment]:
+        problem = experiment.problem
+        listed = [name for rival in self.rivals for name in rival]
+        parameters = replace(problem.parameters, start=experiment.minima.best)
+        components = []
+        for index, rival in enumerate(self.rivals):
+            keep = np.isin(problem.data.datasets, rival) | ~np.isin(problem.data.datasets, listed)
+            model, data = _PartialModel.of(problem.model, keep), problem.data.select(keep)
+            # Streams of its own, so that rivals do not share their replicas' noise.
+            seed = int(experiment.streams.generator("rival", index).integers(2**62))
+            alone = replace(problem, model=model, data=data, parameters=parameters)
+            streams = replace(experiment.streams, seed=seed)
+            components.append(Experiment.prepare(alone, streams, *experiment.hints))
+        return components
+
+    def combine(
+        self, experiment: Experiment, components: list[Experiment], results: list[Ensemble]
+    ) -> Ensemble:
+        pooled = pool(results)
+        flags: list[str] = []
+        tables: dict[str, list[Table]] = defaultdict(list)
+        summaries = []
+        joint = _widths(experiment)
+        for rival, component, result in zip(self.rivals, components, results, strict=True):
+            name = " + ".join(rival)
+            own = [*result.flags]
+            if result.values is None:  # a network does not use the model's parameters
+                own = [*_unconstrained(component, joint), *own]
+            flags += [f"with {name} alone, {flag}" for flag in own]
+            fit = {"points": len(component.problem.data), "chi2": component.minima.chi2[0]}
+            fit["laplace_log_evidence"] = _laplace_log_evidence(component)
+            summaries.append({"datasets": rival} | fit | result.summary)
+            evidence = {k: v for k, v in result.summary.items() if k.startswith("log_evidence")}
+            for table, rows in ({"rivals": fit | evidence} | result.tables).items():
+                tables[table].append({"rival": name} | rows)
+        if not flags and _is_off_centre(experiment.problem.model, pooled, results):
+            flags.append(
+                "the model is too curved between the rivals for one central member; "
+                "use replicas or a sampler"
+            )
+        summary: dict[str, Any] = {"rivals": summaries}
+        if all(result.summary.get("ess") is not None for result in results):
+            summary["ess"] = min(result.summary["ess"] for result in results)
+        return replace(
+            pooled,
+            flags=tuple(flags),
+            failed=sum(result.failed for result in results),
+            summary=summary,
+            tables={name: stack_tables(parts) for name, parts in tables.items()},
+        )
+
+
+def _widths(experiment: Experiment) -> Array:
+    return np.linalg.norm(experiment.survey.shape.steps, axis=0)
+
+
+def _unconstrained(component: Experiment, joint: Array) -> list[str]:
+    """Parameters that the joint fit determines, but that this rival leaves to range or prior."""
+    parameters, widths = component.objective.parameters, _widths(component)
+    prior = np.fmin((parameters.upper - parameters.lower) / np.sqrt(12), parameters.prior_std)
+    is_loose = (widths > _MUCH_WIDER * joint) & (widths > _PRIOR_SHARE * prior)
+    is_loose |= np.isnan(widths) & np.isfinite(joint)
+    if not is_loose.any():
+        return []
+    names = "the model" if np.isnan(widths).any() else parameters.named(is_loose)
+    return [f"the data cannot constrain {names}, so the band is set by the prior or range"]
+
+
+def _laplace_log_evidence(component: Experiment) -> float:
+    """The normalised posterior's peak times its Gaussian volume; NaN if a prior is improper."""
+    from scipy.special import ndtr
+
+    objective, parameters = component.objective, component.objective.parameters
+    mean, std = parameters.prior_mean, parameters.prior_std
+    inside = ndtr((parameters.upper - mean) / std) - ndtr((parameters.lower - mean) / std)
+    normal = np.sqrt(2 * np.pi) * std * inside
+    volumes = np.where(parameters.has_prior, normal, parameters.upper - parameters.lower)
+    steps = component.survey.shape.steps
+    if component.survey.shape.flat or not (
+        np.isfinite(volumes).all() and volumes.all() and np.isfinite(steps).all()
+    ):
+        return np.nan
+    occupied = np.linalg.slogdet(np.sqrt(2 * np.pi) * steps / volumes)[1]
+    return float(objective.log_normalisation - component.minima.chi2[0] / 2 + occupied)
+
+
+def _is_off_centre(model: Model, pooled: Ensemble, results: list[Ensemble]) -> bool:
+    """Whether an eigenvector set's centre misses the mean of the rivals' own predictions."""
+    if pooled.kind == "samples":
+        return False
+    band = model.band(pooled)
+    with np.errstate(all="ignore"):
+        mean = model.evaluate(np.array([result.parameters[0] for result in results])).mean(axis=0)
+        return bool(np.any(abs(band.mean - mean) > _OFF_CENTRE * band.std + 1e-9 * abs(mean)))
+
+
+@dataclass(frozen=True)
+class _PartialModel(Model):
+    """A model that is fitted to some of the points, and still gives bands at all of them."""
+
+    whole: Model
+    rows: Array
+
+    @classmethod
+    def of(cls, whole: Model, keep: Array) -> "_PartialModel":
+        same = {field.name: getattr(whole, field.name) for field in fields(Model)}
+        return cls(**same, whole=whole, rows=np.flatnonzero(keep))
+
+    def predict(self, form: Form) -> Node:
+        return graph.take(self.theory.predict(form), self.rows)
+
+    @cached_property
+    def predictions(self) -> Node:
+        whole = self.whole.predictions
+        if self.whole.prediction_table is None:
+            return graph.take(whole, self.rows)
+        # Rows of a table are still a table, which fits can compress.
+        tables = [table[self.rows] for table in whole.payload]
+        return graph.linear(list(zip(tables, whole.arguments, strict=True)))
+
+    @cached_property
+    def constraints(self) -> list[Node]:
+        return self.whole.constraints
+
+    @cached_property
+    def program(self) -> Program:
+        rows = graph.concatenate([self.predictions, *self.constraints])
+        return shared_program(rows, len(self.parameters))
+
+    @cached_property
+    def evaluate(self) -> Evaluator:
+        return self.whole.evaluate

@@ -1,0 +1,1 @@
+"""Data points and their covariance."""

@@ -1,0 +1,117 @@
+"""Measured or simulated points, with everything that builds their covariance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+
+import numpy as np
+
+from pdfunc.arrays import Array
+from pdfunc.numerics.fitting.whitening import Whitener
+
+_PER_POINT = ("values", "datasets", "observables", "errors", "prediction_errors", "value_errors")
+
+
+@dataclass(frozen=True)
+class Data:
+    values: Array
+    kinematics: dict[str, Array]
+    """Always has x. NaN marks a point whose table lacks the column. Measured points also have
+    `row`, their index in their source before cuts, and `rows`, the length of that source."""
+    datasets: Array
+    observables: Array
+    errors: Array
+    """Uncorrelated and absolute. The next two are added to it in quadrature."""
+    prediction_errors: Array
+    """Uncorrelated, as a share of the prediction."""
+    value_errors: Array
+    """Uncorrelated, as a share of the measured value."""
+    sources: tuple[str, ...]
+    additive: Array
+    """[point, source]: the absolute shift for one standard deviation of the source."""
+    multiplicative: Array
+    """[point, source]: a further shift, as a share of the prediction."""
+    notes: tuple[str, ...] = ()
+    """Sentences for the summary, on what was done to the sets that a user might not expect."""
+    has_own_errors: bool = True
+    """False if some uncorrelated errors are not the experiment's, but made from its covariance."""
+
+    @classmethod
+    def uncorrelated(
+        cls, values: Array, errors: Array, kinematics: dict[str, Array], labels: Array
+    ) -> "Data":
+        """Points with absolute errors only; `labels` names both data set and observable."""
+        zeros, empty = np.zeros(len(values)), np.zeros((len(values), 0))
+        return cls(values, kinematics, labels, labels, errors, zeros, zeros, (), empty, empty)
+
+    @classmethod
+    def join(cls, parts: Sequence["Data"]) -> "Data":
+        """Points end to end. Sources of the same name are one source."""
+        sources = list(dict.fromkeys(name for part in parts for name in part.sources))
+        column_of = {name: column for column, name in enumerate(sources)}
+        shifts = np.zeros((2, sum(map(len, parts)), len(sources)))
+        start = 0
+        for part in parts:
+            columns = [column_of[name] for name in part.sources]
+            shifts[:, start : start + len(part), columns] = part.additive, part.multiplicative
+            start += len(part)
+        kinematics = {
+            name: np.concatenate([p.kinematics.get(name, np.full(len(p), np.nan)) for p in parts])
+            for name in dict.fromkeys(name for part in parts for name in part.kinematics)
+        }
+        return cls(
+            **{name: np.concatenate([getattr(p, name) for p in parts]) for name in _PER_POINT},
+            kinematics=kinematics,
+            sources=tuple(sources),
+            additive=shifts[0],
+            multiplicative=shifts[1],
+            notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+            has_own_errors=all(part.has_own_errors for part in parts),
+        )
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def dataset_names(self) -> list[str]:
+        return list(dict.fromkeys(self.datasets.tolist()))
+
+    @property
+    def depends_on_prediction(self) -> bool:
+        return bool(self.prediction_errors.any() or self.multiplicative.any())
+
+    def select(self, keep: Array) -> "Data":
+        return replace(
+            self,
+            **{name: getattr(self, name)[keep] for name in _PER_POINT},
+            kinematics={name: column[keep] for name, column in self.kinematics.items()},
+            additive=self.additive[keep],
+            multiplicative=self.multiplicative[keep],
+        )
+
+    def with_sources(self, keep: Array) -> "Data":
+        return replace(
+            self,
+            sources=tuple(compress(self.sources, keep)),
+            additive=self.additive[:, keep],
+            multiplicative=self.multiplicative[:, keep],
+        )
+
+    def uncorrelated_errors(self, reference: Array) -> Array:
+        """`reference` is the prediction that relative errors scale with (t0)."""
+        relative = np.hypot(self.prediction_errors * reference, self.value_errors * self.values)
+        return np.hypot(self.errors, relative)
+
+    def shifts(self, reference: Array) -> Array:
+        return self.additive + self.multiplicative * reference[:, None]
+
+    def total_errors(self, reference: Array) -> Array:
+        correlated = np.linalg.norm(self.shifts(reference), axis=1)
+        return np.hypot(self.uncorrelated_errors(reference), correlated)
+
+    def dense_covariance(self, reference: Array) -> Array:
+        shifts = self.shifts(reference)
+        return np.diag(self.uncorrelated_errors(reference) ** 2) + shifts @ shifts.T
+
+    def covariance(self, reference: Array) -> Whitener:
+        return Whitener.of(self.uncorrelated_errors(reference), self.shifts(reference))

@@ -1,0 +1,1 @@
+"""Forms: from parameters to PDFs."""

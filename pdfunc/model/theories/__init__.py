@@ -1,0 +1,1 @@
+"""Theories: from PDFs to predictions."""

@@ -1,0 +1,1 @@
+"""Least squares: whitening and the solver."""

@@ -1,0 +1,130 @@
+"""Many bounded least-squares fits of one model, by Levenberg-Marquardt.
+
+Each fit has its own damping and stopping, and a fit that fails affects no other. A parameter on
+a bound is held there while the gradient points outward, and the others are solved without it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pdfunc.arrays import Array
+from pdfunc.numerics.compiler.native import Entry
+from pdfunc.numerics.compiler.vectors import aligned_zeros
+from pdfunc.numerics.fitting.conditioning import NEARLY_FLAT, mixing
+from pdfunc.numerics.fitting.whitening import WhitenedTape
+
+_solve_all = Entry("pdfunc.numerics.fitting.levenberg_marquardt", "solve_all")
+_run_whitened = Entry("pdfunc.numerics.compiler.tape_kernels", "run_whitened")
+
+
+class Solutions(NamedTuple):
+    parameters: Array
+    chi2: Array
+    """At the minimum, over the training rows."""
+    converged: Array
+    evaluations: Array
+
+    def keep_better(self, chosen: Array, again: "Solutions", margin: float) -> None:
+        """Take over each fit of `again` that converged, and is lower by `margin` or the first."""
+        is_lower = again.chi2 < self.chi2[chosen] - margin
+        better = again.converged & (is_lower | ~self.converged[chosen])
+        for kept, new in zip(self, again, strict=True):
+            kept[chosen[better]] = new[better]
+
+
+class Settings(NamedTuple):
+    lower: Array
+    upper: Array
+    tolerance: float
+    damping: float
+    max_evaluations: int
+    held: int
+    early_stopping: bool
+    mixing: Array
+    """From `conditioning.mixing`, or empty."""
+
+
+class Scratch(NamedTuple):
+    normal: Array
+    """The lower triangle of the products of residuals (row 0) and derivatives, at the point."""
+    trial_normal: Array
+    factor: Array
+    vectors: Array
+    shared_rows: Array
+    shared_values: Array
+    goal: Array
+    """Row 0 is the target of the fit in hand, and row 1 its training mask."""
+    pivots: Array
+    """For each fit, the least share of a derivative's square that the others do not explain."""
+
+
+def solve(
+    system: WhitenedTape,
+    targets: Array,
+    starts: Array,
+    lower: Array,
+    upper: Array,
+    *,
+    noise: Array | None = None,
+    training: Array | None = None,
+    tolerance: float = 1e-12,
+    damping: float = 1e-3,
+    max_evaluations: int = 1000,
+    held: int = -1,
+    early_stopping: bool = True,
+) -> Solutions:
+    """Minimise |whitened values - target|^2 for each row of `targets` and `starts`.
+
+    Either may have one row that all fits share. `noise[fit]` is added to the first entries of
+    the target. A fit stops when a Gauss-Newton step promises less than `tolerance` in chi2. With
+    `training[fit, row]`, the other rows validate: the parameters returned are those of the
+    iterate with the lowest validation chi2, or the last without `early_stopping`. Parameter
+    number `held` stays at its start.
+    """
+    noise = np.zeros((1, 0)) if noise is None else noise
+    count, size = max(len(targets), len(starts), len(noise)), len(lower)
+    rows, width = system.rows.shape
+
+    given = (
+        np.ascontiguousarray(targets, dtype=float),
+        np.ascontiguousarray(noise, dtype=float),
+    )
+    masks = np.zeros((0, 0), bool) if training is None else np.ascontiguousarray(training, bool)
+    stopping = float(tolerance), float(damping), max_evaluations, held, early_stopping
+    settings = Settings(lower, upper, *stopping, np.zeros((0, size)))
+
+    def run(starts: Array, settings: Settings) -> tuple[Solutions, Array]:
+        result = Solutions(
+            np.empty((count, size)), np.empty(count), np.empty(count, bool), np.empty(count, int)
+        )
+        scratch = Scratch(
+            np.zeros((rows, rows)),
+            np.zeros((rows, rows)),
+            np.zeros((rows, rows)),
+            np.zeros((5, size)),
+            aligned_zeros(rows, width),
+            aligned_zeros(1, width),
+            aligned_zeros(2, width),
+            np.ones(count),
+        )
+        starts = np.ascontiguousarray(np.clip(starts, lower, upper), dtype=float)
+        _solve_all(system, *given, starts, masks, settings, scratch, result)
+        return result, scratch.pivots
+
+    result, pivots = run(starts, settings)
+    if not count or not pivots[best := result.chi2.argmin()] < NEARLY_FLAT**2:
+        return result
+    point = result.parameters[best]
+    is_free = (lower < point) & (point < upper) & (np.arange(size) != held)
+    coefficients = mixing(_jacobian(system, point), is_free)
+    if len(coefficients):
+        starts = result.parameters if training is None else starts
+        again, _ = run(starts, settings._replace(mixing=coefficients))
+        result.keep_better(np.arange(count), again, margin=0)
+    return result
+
+
+def _jacobian(system: WhitenedTape, point: Array) -> Array:
+    _run_whitened(system, point, np.True_)
+    return system.rows[1:].copy()

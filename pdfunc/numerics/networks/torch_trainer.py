@@ -1,0 +1,75 @@
+"""The general trainer: all replicas as one batch in torch, on any device."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+
+from pdfunc.numerics.graph import ELEMENTWISE
+from pdfunc.numerics.graph.interpreter import Interpreter
+from pdfunc.numerics.networks.perceptron import ADAM_DECAYS, ADAM_EPSILON, Batch, Job, Trained
+
+_OWN: dict[str, Callable[..., Any]] = {
+    "sign": lambda u: torch.copysign(torch.ones_like(u), u.detach()),
+    "log_of_base": lambda u: torch.where(u == 0, -1e30, torch.log(torch.where(u == 0, 1, u))),
+    "inverse_or_zero": lambda u: torch.where(u == 0, 0, 1 / torch.where(u == 0, 1, u)),
+}
+_OPERATIONS = {name: _OWN.get(name) or getattr(torch, name) for name in ELEMENTWISE}
+
+
+def why_unavailable(device: str) -> str | None:
+    try:
+        torch.zeros(1, device=device).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        return str(error).splitlines()[0].split(". ")[0]
+    return None
+
+
+class _Rows:
+    """A sparse matrix, as a gather and a scatter: every device has those."""
+
+    def __init__(self, matrix: Any, device: str) -> None:
+        entries = matrix.tocoo()
+        self.size, self.values = matrix.shape[0], _tensor(entries.data[:, None], device)
+        self.rows, self.columns = (torch.tensor(c, device=device).long() for c in entries.coords)
+
+    def __matmul__(self, values: Any) -> Any:
+        terms = self.values * values.index_select(0, self.columns)
+        return terms.new_zeros(self.size, terms.shape[1]).index_add(0, self.rows, terms)
+
+
+def _tensor(values: Any, device: str) -> Any:
+    if isinstance(values, np.ndarray):
+        return torch.tensor(np.ascontiguousarray(values), dtype=torch.float32, device=device)
+    return _Rows(values, device)
+
+
+class TorchTrainer:
+    def __init__(self, job: Job, device: str) -> None:
+        self.job, self.tensor = job, partial(_tensor, device=device)
+        self.rows = Interpreter(job.rows, _OPERATIONS, self.tensor)
+
+    def __call__(self, batch: Batch) -> Trained:
+        architecture, inputs = self.job.architecture, self.tensor(self.job.inputs)
+        weights, factors, targets, *masks = map(self.tensor, batch)
+        both = torch.stack(masks, dim=1)
+        best, lowest = weights.clone(), torch.full_like(weights[:, 0], torch.inf)
+        history = weights.new_empty(len(self.job.rates) + 1, len(weights), 2)
+        adam = torch.optim.Adam([weights.requires_grad_()], betas=ADAM_DECAYS, eps=ADAM_EPSILON)
+        for epoch, rate in enumerate([*self.job.rates.tolist(), 0.0]):
+            outputs = architecture.outputs(weights, inputs, torch).flatten(1) * factors
+            given = {"outputs": outputs.T, "extras": weights[:, architecture.network_size :].T}
+            squares = (self.rows(given.__getitem__, len(weights)).T - targets).square()
+            losses = (both * squares[:, None]).sum(dim=2)
+            with torch.no_grad():
+                history[epoch] = losses
+                is_best = losses[:, 1] < lowest
+                lowest = torch.where(is_best, losses[:, 1], lowest)
+                best = torch.where(is_best[:, None], weights, best)
+            adam.zero_grad()
+            losses[:, 0].sum().backward()
+            adam.param_groups[0]["lr"] = rate
+            adam.step()
+        return Trained(best.cpu().numpy().astype(float), history.permute(1, 2, 0).cpu().numpy())

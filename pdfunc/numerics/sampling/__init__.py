@@ -1,0 +1,1 @@
+"""The compiled log density, and diagnostics of samples."""

@@ -1,0 +1,1 @@
+"""How often each band holds the truth: trials, estimators, verdicts and calibration."""

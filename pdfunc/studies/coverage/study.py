@@ -1,0 +1,161 @@
+"""Every method on many pseudo-experiments: how often does each band hold the truth?"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import partial
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from pdfunc.arrays import Array, Table, stack_tables
+from pdfunc.config.schema import Config
+from pdfunc.ensemble import Band
+from pdfunc.methods.base import Method
+from pdfunc.run.encoding import file_name, unpack_ensemble, unpack_json
+from pdfunc.run.tasks import Result, Task
+from pdfunc.run.writer import RunWriter
+from pdfunc.studies.base import Study
+from pdfunc.studies.coverage import calibration
+from pdfunc.studies.coverage.estimators import (
+    Outcomes,
+    expected_coverage,
+    expected_interval_coverage,
+    mean_and_error,
+)
+from pdfunc.studies.coverage.scorecard import Scorecard
+from pdfunc.studies.coverage.trials import Trials
+from pdfunc.studies.results.outputs import Outcome, status, write_experiment
+
+_TASK_SECONDS = 0.3
+_FLAGGED_SHARE = 0.05
+
+
+class Coverage(Study):
+    def __init__(self, config: Config, trials: int) -> None:
+        self.config, self.facts = config, {"kind": "coverage", "trials": trials}
+        self.problem, self.truth = config.for_coverage()
+        self.trials = Trials(self.problem, self.truth, [*config.methods.values()], config.seed)
+
+    def plan(self) -> list[Task]:
+        problem, total = self.problem, self.facts["trials"]
+        searching = 8 * problem.starts * len(problem.parameters) * problem.evaluation_seconds
+        each = 2e-3 + searching + sum(m.seconds(problem) for m in self.trials.methods)
+        size = max(1, int(_TASK_SECONDS / each))
+        blocks = [range(start, min(start + size, total)) for start in range(0, total, size)]
+        problem.model.evaluate  # noqa: B018 (built here once, and not once in every task)
+        return [
+            Task(f"tasks/{b.start}-{b.stop}", each * len(b), partial(self.trials.run, b))
+            for b in blocks
+        ]
+
+    def reduce(self, writer: RunWriter) -> dict[str, Any]:
+        names = [task.name for task in self.plan()]
+        labels, rows, points = self.problem.labels(), len(self.truth.values), len(self.problem.data)
+        reference = list(self.config.methods).index(self.config.reference_label)
+        reference_widths = _gather(writer, names, f"{reference}.")["std"][:, :points]
+        true_parameters = dict(
+            zip(self.problem.parameters.names, self.truth.parameters, strict=True)
+        )
+        first: dict[str, Outcome] = {}
+        methods: dict[str, Any] = {}
+        tables: dict[str, list[Table]] = defaultdict(list)
+        for number, (label, method) in enumerate(self.config.methods.items()):
+            results = _gather(writer, names, f"{number}.")
+            mean, std = results["mean"], results["std"]
+            ensemble = unpack_ensemble(writer.arrays(names[0], f"first {number}."))
+            first[label] = ensemble, Band(mean[0, :rows], std[0, :rows])
+            truth = np.r_[self.truth.values, [true_parameters[p] for p in ensemble.parameter_names]]
+            bands = {key: results[key] for key in ("mean", "std", "lower", "upper")}
+            writer.write_arrays(f"trials/{file_name(label)}", bands | {"truth": truth})
+            in_interval = (bands["lower"] <= truth) & (truth <= bands["upper"])
+            inside = None if ensemble.kind == "eigenvectors" else in_interval
+            outcomes = Outcomes(mean, std, truth, method.members_counted(), inside)
+            parameters = {"quantity": ensemble.parameter_names, "role": "parameter"}
+            scorecard = Scorecard(outcomes, stack_tables([labels, parameters]))
+            is_unreliable = results["unreliable"].mean(axis=0) > _FLAGGED_SHARE
+            unreliable = list(compress(ensemble.parameter_names, is_unreliable))
+            methods[label] = (
+                self._summarise(method, outcomes[:points], results, reference_widths)
+                | scorecard.summary()
+                | {"unreliable_parameters": unreliable, "notes": ensemble.summary.get("notes", [])}
+            )
+            if self.truth.is_doubtful and methods[label]["verdict"] == "consistent":
+                methods[label]["verdict"] = "inconclusive"
+            factor = methods[label]["calibration"]["factor"]
+            methods[label]["calibrated_verdict"] = scorecard.calibrated_verdict(factor)
+            for name, table in (
+                ("coverage", labels | outcomes[:rows].pointwise()),
+                ("coverage_levels", outcomes[:points].by_level()),
+                ("verdicts", scorecard.table(factor, unreliable)),
+            ):
+                tables[name].append({"method": label} | table)
+        write_experiment(writer, self.trials.experiment(0), self.truth, first)
+        for name, parts in tables.items():
+            writer.write_table(name, *parts)
+        record = calibration.record(self.config, self.problem, self.truth, methods)
+        writer.write_json("calibration.json", record)
+        goodness = self.truth.goodness
+        return {
+            "trials": self.facts["trials"],
+            "reference": self.config.reference_label,
+            "measured_fit": goodness and goodness._asdict() | {"p_value": goodness.p_value},
+            "notes": [*self.problem.data.notes, *self._notes_on_truth()],
+            "methods": methods,
+        }
+
+    def _notes_on_truth(self) -> Iterator[str]:
+        if self.truth.goodness is not None and self.truth.goodness.is_poor:
+            yield (
+                f"The form has {self.truth.goodness} on the measured data. The trials take the "
+                "form and the errors as right, so they cannot vouch for a fit to these data"
+                + (", and calibration is refused." if self.truth.is_doubtful else ".")
+            )
+
+    def tidy(self, writer: RunWriter) -> None:
+        """The tasks stay, so that the run can be extended."""
+
+    def _summarise(
+        self, method: Method, observed: Outcomes, results: Result, reference_widths: Array
+    ) -> dict[str, Any]:
+        reasons = [unpack_json(each) for each in results["problems"]]
+        flagged = sum(map(bool, reasons))
+        flags = []
+        if flagged > _FLAGGED_SHARE * len(reasons):
+            commonest = Counter(each[0] for each in reasons if each).most_common(1)[0][0]
+            flags.append(f"{flagged} of {len(reasons)} trials were flagged, such as: {commonest}")
+        with np.errstate(all="ignore"):
+            ratio, ratio_error = mean_and_error((observed.std / reference_widths).mean(axis=1))
+        worst = None
+        if found := observed.worst_point():
+            data, (row, share) = self.problem.data, found
+            place = {"quantity": data.observables[row], "x": data.kinematics["x"][row]}
+            worst = place | {"dataset": data.datasets[row], "coverage": share}
+        mixed = len(self.problem.data.dataset_names) > 1
+        return {
+            "method": method.method,
+            "likelihood": method.likelihood.kind,
+            **status(flags),
+            "seconds": results["seconds"].sum(),
+            "failed": results["failed"].sum(),
+            "flagged": flagged,
+            "expected_coverage": expected_coverage(observed.members),
+            "expected_interval_coverage": expected_interval_coverage(observed.members),
+            "worst_point": worst,
+            "width_ratio": ratio,
+            "width_ratio_error": ratio_error,
+            **observed.closure_estimators(results["covariance"][0], mixed=mixed),
+            "calibration": observed.calibration(),
+        }
+
+
+def _gather(writer: RunWriter, names: list[str], prefix: str) -> Result:
+    """One method's results over all tasks. Covariances are summed as they come."""
+    pieces = defaultdict(list)
+    covariance = np.zeros(())
+    for name in names:
+        result = writer.arrays(name, prefix)
+        covariance = covariance + result.pop("covariance")
+        for key, array in result.items():
+            pieces[key].append(array)
+    return {key: np.concatenate(each) for key, each in pieces.items()} | {"covariance": covariance}

@@ -1,0 +1,130 @@
+"""One method applied to one experiment: the only path, for `fit` and for `coverage`."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from pdfunc.arrays import Array
+from pdfunc.ensemble import Band, Ensemble
+from pdfunc.inference.experiment import Experiment
+from pdfunc.inference.judgement import Finding, findings
+from pdfunc.inference.minima import lower_minima
+from pdfunc.methods.base import Method
+from pdfunc.model.problem import Problem
+
+
+@dataclass(frozen=True)
+class MethodRun:
+    method: Method
+    experiment: Experiment
+    components: list[Experiment]
+    """What the method's likelihood makes of the experiment."""
+    pieces: list[list[tuple[Method, Experiment, int]]]
+    """[component][part]: the arguments of `run_piece`."""
+
+    @classmethod
+    def of(cls, method: Method, experiment: Experiment) -> "MethodRun":
+        components = method.likelihood.components(experiment)
+        pieces = []
+        for component in components:
+            prepared = method.prepare(component)
+            count = prepared.parts(component.problem)
+            pieces.append([(prepared, component, part) for part in range(count)])
+        return cls(method, experiment, components, pieces)
+
+    def run_pieces(self) -> list[list[Ensemble]]:
+        return [[run_piece(*piece) for piece in pieces] for pieces in self.pieces]
+
+    def run(self) -> tuple[Ensemble, Band]:
+        return self.finish(self.run_pieces())
+
+    def hints(self, parts: list[list[Ensemble]]) -> list[Array]:
+        """The minima below the best fit that the members of parts[component][part] lead to."""
+        size, found = len(self.experiment.problem.parameters), list[Array]()
+        for component, results in zip(self.components, parts, strict=True):
+            if results[0].values is None and results[0].kind == "samples":
+                members = np.vstack([result.parameters for result in results])
+                found += [*lower_minima(component.objective, component.minima, members)[:, :size]]
+        return found
+
+    def finish(self, parts: list[list[Ensemble]]) -> tuple[Ensemble, Band]:
+        """Merge parts[component][part], and add what went wrong before and after the method."""
+        problem = self.experiment.problem
+        results = [
+            pieces[0][0].merge(component, results)
+            for pieces, component, results in zip(self.pieces, self.components, parts, strict=True)
+        ]
+        result = self.method.likelihood.combine(self.experiment, self.components, results)
+        band = problem.model.band(result)
+        flags: list[str] = []
+        for experiment in (self.experiment, *self.components):
+            flags += experiment.flags
+            if result.values is None:  # a network does not start from the form's best fit
+                flags += experiment.minima.flags
+        flags += [*result.flags, *problem.model.evaluate.flags(result)]
+        result = replace(result, flags=tuple(dict.fromkeys(flags)))
+        found = []
+        if result.values is None and (claim := self.method.claim(problem)):
+            for component, own in zip(self.components, results, strict=True):
+                found += findings(component.survey, own, claim)
+        if not result.flags:
+            found += _not_finite(problem, result, band)
+        return _marked(result, found, problem), band
+
+
+def run_piece(method: Method, experiment: Experiment, part: int) -> Ensemble:
+    return method.run(experiment, part)
+
+
+def apply_all(
+    methods: Sequence[Method], experiment: Experiment
+) -> list[tuple[Ensemble, Band, float]]:
+    """Each method's result and seconds. All start again if one finds a lower minimum."""
+    outcomes = []
+    for method in methods:
+        start = time.perf_counter()
+        method_run = MethodRun.of(method, experiment)
+        parts = method_run.run_pieces()
+        if experiment.can_be_revised and (hints := method_run.hints(parts)):
+            return apply_all(methods, experiment.revised(hints))
+        outcomes.append((*method_run.finish(parts), time.perf_counter() - start))
+    return outcomes
+
+
+def _not_finite(problem: Problem, ensemble: Ensemble, band: Band) -> list[Finding]:
+    marks = ~np.isfinite(np.array(band)).all(axis=0)
+    if ensemble.values is not None:  # a network gives no band for what needs the form's parameters
+        marks[len(problem.data) :] = False
+    marks = np.r_[marks, np.zeros(len(problem.parameters), bool)]
+    return [Finding(marks, "the band of {} is not finite")] if marks.any() else []
+
+
+def _marked(result: Ensemble, found: list[Finding], problem: Problem) -> Ensemble:
+    """A finding about parameters alone marks them, and leaves the PDFs' bands `ok`."""
+    if not found:
+        return result
+    labels, names = problem.labels(), problem.parameters.names
+    rows = len(labels["quantity"])
+    labels = {"quantity": [*labels["quantity"], *names], "x": [*labels["x"], *[None] * len(names)]}
+    flags, notes = list(result.flags), list(result.summary.get("notes", ()))
+    for finding in found:
+        if finding.marks[:rows].any():
+            flags.append(finding.described(labels, rows))
+        else:
+            # Without PDFs, the parameters are what the fit is for.
+            (notes if problem.model.form.names else flags).append(
+                finding.described(labels, len(finding.marks))
+            )
+    marks = np.any([finding.marks for finding in found], axis=0)
+    extra: dict[str, Any] = {"notes": list(dict.fromkeys(notes))} if notes else {}
+    if not result.flags:
+        extra["unreliable_parameters"] = np.array(names)[marks[rows:]].tolist()
+        quantities = np.array(labels["quantity"][:rows])
+        extra["unreliable_rows"] = {
+            name: np.flatnonzero(marks[:rows][quantities == name]).tolist()
+            for name in dict.fromkeys(quantities[marks[:rows]].tolist())
+        }
+    return replace(result, flags=tuple(dict.fromkeys(flags)), summary=result.summary | extra)
