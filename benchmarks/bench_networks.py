@@ -12,7 +12,7 @@ import torch
 from benchmarks.harness import Ratio, best_time
 from pdfunc.methods.networks.form import TRAINING_STEP, leaves, network_form
 from pdfunc.methods.networks.method import Network
-from pdfunc.model.forms.base import ExpressionForm
+from pdfunc.model.forms.expressions import ExpressionForm
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph.interpreter import Interpreter
 from pdfunc.numerics.networks.perceptron import ADAM_DECAYS, ADAM_EPSILON

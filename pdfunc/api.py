@@ -57,12 +57,10 @@ class Run(RunReader):
         return self.ensemble(label).interval(self._values(label, quantity, x, scale))
 
     def _values(self, label: str, quantity: str, x: Sequence[float], scale: float | None) -> Array:
-        from pdfunc.model.theories.base import ExpressionTheory
-
         ensemble, model = self.ensemble(label), self.problem.model
         method, theory = self.config.methods[label], model.theory
         nodes = np.array(x, dtype=float, ndmin=1)
-        observables = list(theory.observables) if isinstance(theory, ExpressionTheory) else []
+        observables = theory.observable_names
         if quantity in observables:
             kinematics = {"x": nodes} | ({} if scale is None else {"Q2": nodes * 0 + scale})
             try:

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from pdfunc.config.model.expressions import Formula, parse_definitions, refuse_unknown_names
+from pdfunc.config.model.formulas import Formula, parse_definitions, refuse_unknown_names
 from pdfunc.errors import InputError, under
 from pdfunc.model.data.points import Data
 from pdfunc.model.qcd.evolution import GRID

@@ -7,7 +7,6 @@ from pydantic import BeforeValidator, Field
 
 from pdfunc.errors import InputError, suggest, under
 from pdfunc.model.problem import Problem
-from pdfunc.model.theories.base import ExpressionTheory
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
 from pdfunc.options import Count, Number, Options, Positive
@@ -80,7 +79,7 @@ class Scanned(Options):
         model, data = problem.model, problem.data
         if self.x is None:
             raise InputError(f"{name} needs a place; write {{quantity: {name}, x: 0.3}}")
-        if type(model.theory) is ExpressionTheory:
+        if name in model.theory.observable_names and not model.theory.counts_events:
             kinematics = {key: np.array([value]) for key, value in self._kinematics.items()}
             try:
                 return model.theory.observable(model.form, name, kinematics)

@@ -118,7 +118,7 @@ class Config(ProblemConfig, _Identity):
         if form is None:
             experiment = Experiment.prepare(problem, Streams(self.seed))
             parameters, goodness = experiment.minima.best, Goodness.of(experiment)
-            form = self.form(self.model, parameters.tolist())
+            form = self.form(parameters.tolist())
         return self.closure.build(self, problem, form, parameters, goodness)
 
     def _checked(self, problem: Problem) -> Problem:

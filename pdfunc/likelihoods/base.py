@@ -20,6 +20,8 @@ class Likelihood(Options):
 
     is_gaussian: ClassVar[bool] = True
     """Whether its components' residuals are unit normal, so that replicas can redraw them."""
+    splits_data: ClassVar[bool] = False
+    """Whether its components each see only some of the points."""
 
     def check(self, problem: Problem) -> None:
         """Raise InputError, before anything is computed, if it cannot serve this problem."""

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import BeforeValidator, Field
@@ -40,6 +40,8 @@ class Disjoint(Likelihood):
     """
 
     rivals: Annotated[list[Rival], Field(min_length=2)]
+
+    splits_data: ClassVar[bool] = True
 
     def check(self, problem: Problem) -> None:
         known = problem.data.dataset_names

@@ -13,7 +13,6 @@ from pdfunc.likelihoods.base import Likelihood
 from pdfunc.model.forms.base import Form
 from pdfunc.model.model import Model
 from pdfunc.model.problem import Problem
-from pdfunc.model.theories.base import ExpressionTheory
 from pdfunc.numerics.compiler.program import Program
 from pdfunc.numerics.graph import Node
 from pdfunc.options import Options
@@ -82,9 +81,8 @@ class Method(Options):
     def observe(
         self, ensemble: Ensemble, model: Model, name: str, kinematics: dict[str, Array]
     ) -> Array:
-        """values[member, point] of an observable written as an expression, at any kinematics."""
+        """values[member, point] of one of the theory's `observable_names`, at any kinematics."""
         theory = model.theory
-        assert isinstance(theory, ExpressionTheory)
         return self.evaluate(
             ensemble, model, lambda form: theory.observable(form, name, kinematics)
         )

@@ -8,7 +8,6 @@ import numpy as np
 from pdfunc.arrays import Array
 from pdfunc.ensemble import Ensemble
 from pdfunc.model.forms.base import Form
-from pdfunc.model.forms.sum_rules import SumRuleForm
 from pdfunc.model.quantities import NETWORK_ACCURACY, Quantities
 from pdfunc.model.theories.base import Theory
 from pdfunc.numerics import graph
@@ -22,8 +21,7 @@ _MEMBERS_CHECKED = 1000  # for the fitted integrals
 
 def fitted_integrals(theory: Theory, form: Form) -> dict[str, Integral]:
     """Those inside the predictions, by what a message calls them."""
-    own = {"a sum rule's integral": form.integral} if isinstance(form, SumRuleForm) else {}
-    return own | theory.integrals(form)
+    return form.integrals() | theory.integrals(form)
 
 
 @dataclass(frozen=True)

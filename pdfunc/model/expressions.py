@@ -4,7 +4,7 @@ import ast
 import math
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -172,3 +172,20 @@ def _translate(
         case ast.BoolOp(op, [first, *rest]):
             return (type(op), 2), [first, ast.BoolOp(op, rest) if rest[1:] else rest[0]]
     raise InputError(f"this syntax is not allowed; {_ALLOWED}")
+
+
+def evaluate_definitions(
+    name: str, definitions: Mapping[str, Expression], look_up: Callable[[str], Any]
+) -> Node:
+    """Evaluate one of several named expressions, which may use those before them."""
+    order = list(definitions)
+    needed = {name}
+    for earlier in reversed(order):
+        if earlier in needed:
+            needed.update(definitions[earlier].names)
+    done: dict[str, Node] = {}
+    for each in (each for each in order if each in needed):
+        done[each] = definitions[each].evaluate(lambda n: done[n] if n in done else look_up(n))
+        if each == name:
+            break
+    return done[name]

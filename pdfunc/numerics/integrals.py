@@ -16,6 +16,8 @@ ACCURACY = 1e-6
 """Of an integral, as a share of the integral of its absolute value."""
 DETAIL = 1024
 """Panels in the search for narrow peaks."""
+SPARE_PANELS = 64
+"""The most that a rule gains for parameters that are possible but not likely."""
 NO_PARAMETERS = np.zeros((1, 0))
 _MOST_PANELS = 8192  # that probing adds
 _CELLS = 2**19  # nodes times members, evaluated at once

@@ -18,7 +18,7 @@ def check_before_building(config: Config) -> None:
         return
     each = data.toy.points * len(data.toy.experiments or [0]) if data.toy else 0
     each += data.events.bins if data.events else 0
-    points = each * len(simulation.observables or model.observables or model.pdfs)
+    points = each * len(simulation.observables or model.observables or model.pdf_names)
     with under("data"):
         if points > limits.POINTS:
             raise InputError(f"has {points} points in all; the limit is {limits.POINTS}")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pdfunc.config.model.expressions import ModelConfig
+from pdfunc.config.model.expressions import ExpressionModel
 from pdfunc.config.schema import Config
 from pdfunc.config.source import Source
 from tests.support import CONFIGS, write_table
@@ -47,5 +47,5 @@ def problem_of(config, overrides=None):
 
 
 def true_form(model=SMALL_MODEL):
-    config = ModelConfig.model_validate(model)
+    config = ExpressionModel.model_validate(model)
     return config.form(config.true_parameters())

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from pdfunc.config.source import Source
-from pdfunc.config.theory.qcd import TheoryConfig
+from pdfunc.config.theory.qcd import QcdConfig
 from pdfunc.formats.theory.table_store import TableStore
 from pdfunc.model.theories.qcd import QcdTheory
 from tests.qcd.support import HERA, SMALL_MODEL, problem_of, true_form
@@ -31,7 +31,7 @@ LES_HOUCHES_COLUMNS = {
 )
 def test_les_houches_evolution(outside_files, order, table, part):
     expected = yaml.safe_load((outside_files / "lha" / "LHA.yaml").read_text())[table][part]
-    config = TheoryConfig(order=order, Q2_0=2, alpha_s=0.35, alpha_s_Q2=2, mc=2**0.5, mb=4.5)
+    config = QcdConfig(order=order, Q2_0=2, alpha_s=0.35, alpha_s_Q2=2, mc=2**0.5, mb=4.5)
     theory = QcdTheory([], config.evolution(TableStore()), ())
     sea = SMALL_MODEL["parameters"] | {"Asea": {"start": 0, "truth": 0.1939875}}
     form = true_form(SMALL_MODEL | {"parameters": sea})

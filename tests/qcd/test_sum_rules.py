@@ -3,7 +3,7 @@ import pytest
 from scipy.integrate import quad
 from scipy.special import beta
 
-from pdfunc.config.model.expressions import ModelConfig
+from pdfunc.config.model.expressions import ExpressionModel
 from pdfunc.errors import InputError
 from pdfunc.model.qcd.flavours import FLAVOURS, PARTONS, combination, partons_from
 from pdfunc.numerics import graph
@@ -16,7 +16,7 @@ def changed(**pdfs):
 
 
 def solved_program(model):
-    config = ModelConfig.model_validate(model)
+    config = ExpressionModel.model_validate(model)
     form = config.form()
     node = graph.concatenate([form.parameters[name] for name in config.solved_names])
     return Program(node, len(config.free_names))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import pdfunc
-from pdfunc.config.theory.qcd import TheoryConfig
+from pdfunc.config.theory.qcd import QcdConfig
 from pdfunc.errors import InputError
 from pdfunc.formats.theory import table_store
 from pdfunc.studies.export.lhapdf import write_lhapdf_set
@@ -96,7 +96,7 @@ def test_cached_table_starts_no_process(tmp_path, monkeypatch):
 
 
 def test_death_of_hoppet_is_a_refusal():
-    scheme = vars(TheoryConfig(order="LO").scheme)
+    scheme = vars(QcdConfig(order="LO").scheme)
     grid = {"lowest": 1e-2, "count": 20, "stretch": 5}
     request = {"scheme": scheme, "grid": grid, "sin2_theta_w": 0.23, "observables": ["F2p"]}
     with pytest.raises(InputError, match="hoppet failed"):

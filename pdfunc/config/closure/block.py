@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from pdfunc.arrays import Array
 from pdfunc.config.closure.lhapdf import LhapdfTruthConfig
-from pdfunc.config.model.expressions import Formula, ParameterConfig
+from pdfunc.config.model.formulas import Formula
 from pdfunc.config.problem import ProblemConfig
 from pdfunc.errors import InputError, suggest, under
 from pdfunc.inference.truth import (
@@ -22,7 +22,6 @@ from pdfunc.model.data.points import Data
 from pdfunc.model.expressions import Expression
 from pdfunc.model.forms.base import Form
 from pdfunc.model.problem import Problem
-from pdfunc.model.theories.base import BinnedTheory
 from pdfunc.options import Number, Options
 
 
@@ -34,23 +33,7 @@ class TrueFormConfig(Options):
     """Further parameters, and values in place of the model's `truth`."""
 
     def form(self, config: ProblemConfig) -> Form:
-        model = config.model
-        for name in self.pdfs:
-            if name not in model.pdfs:
-                message = f"the model has no such PDF; {suggest(name, model.pdfs)}"
-                raise InputError(message, ("pdfs", name))
-        values = {
-            name: each.truth if each.fixed is False else each.fixed_value
-            for name, each in model.parameters.items()
-        } | self.parameters
-        parameters = {
-            name: ParameterConfig(start=value)
-            for name, value in values.items()
-            if value is not None
-        }
-        true = model.model_copy(update={"pdfs": model.pdfs | self.pdfs, "parameters": parameters})
-        true.check_names()
-        return config.form(true, [each.start or 0.0 for each in parameters.values()])
+        return config.model.true_form(self.pdfs, self.parameters)
 
     def require_effect(self, config: ProblemConfig, problem: Problem) -> None:
         """A planted truth that the data never see would pass for a successful test."""
@@ -129,7 +112,7 @@ class ClosureConfig(Options):
                 return self.truth.form(config)
         with under("model"):
             values = config.model.true_parameters()
-        return None if values is None else config.form(config.model, values)
+        return None if values is None else config.form(values)
 
     def build(
         self,
@@ -150,7 +133,7 @@ class ClosureConfig(Options):
             with under("data", "toy" if config.data.toy else "events"):
                 data = simulation.with_errors(data, expected)
         measurement: Measurement = GaussianMeasurement(data)
-        if isinstance(model.theory, BinnedTheory):
+        if model.theory.counts_events:
             measurement = CountMeasurement()
         with under("closure"):
             offsets = self._offsets(replace(data, values=expected))

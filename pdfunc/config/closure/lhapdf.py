@@ -38,7 +38,6 @@ class LhapdfTruthConfig(Options):
     def form(self, config: ProblemConfig) -> Form:
         """The set at the starting scale. The fit's own theory evolves it."""
         with under("lhapdf"):
-            if config.theory is None:
+            if (scheme := config.scheme) is None:
                 raise InputError("needs a `theory` with QCD evolution")
-            scheme = config.theory.scheme
             return read_form(self.lhapdf, scheme.start, scheme.starting_flavours, self.info)

@@ -1,21 +1,26 @@
-"""The `model` block: PDFs, observables and parameters."""
+"""A `model` block whose PDFs are formulas."""
 
-from collections.abc import Collection, Mapping
-from graphlib import CycleError, TopologicalSorter
+from collections.abc import Collection
 from typing import Annotated, Any, Self
 
-import numpy as np
-from pydantic import AfterValidator, Field, StrictBool, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from pdfunc import limits
+from pdfunc.config.model.base import ModelConfig
+from pdfunc.config.model.formulas import (
+    VALID_NAMES,
+    Formula,
+    parse_definitions,
+    refuse_unknown_names,
+)
+from pdfunc.config.model.parameters import ParameterConfig
 from pdfunc.errors import InputError, suggest, under
-from pdfunc.model.expressions import Expression, check_name
-from pdfunc.model.forms.base import ExpressionForm
+from pdfunc.model.expressions import check_name
+from pdfunc.model.forms.base import Form
+from pdfunc.model.forms.expressions import ExpressionForm
 from pdfunc.model.forms.sum_rules import Rule, SumRuleForm
-from pdfunc.model.parameters import Parameters
+from pdfunc.model.qcd.evolution import Scheme
 from pdfunc.model.qcd.flavours import flavour_names, partons_from
-from pdfunc.numerics import graph
-from pdfunc.options import Bounds, Number, Options, Positive
 
 TOY_MODEL = {
     "pdfs": {"q1": "x**a1 * (1 - x)**b1", "q2": "x**a2 * (1 - x)**b2"},
@@ -29,62 +34,10 @@ TOY_MODEL = {
 }
 
 
-def _parses(text: str) -> str:
-    Expression.parse(text)
-    return text
-
-
-def _has_valid_names(named: dict[str, Any]) -> dict[str, Any]:
-    for name in named:
-        check_name(name)
-    return named
-
-
-Formula = Annotated[str, AfterValidator(_parses)]
-VALID_NAMES = AfterValidator(_has_valid_names)
-
-
-class Prior(Options):
-    normal: tuple[Number, Positive]
-    """Mean and standard deviation."""
-
-
-class ParameterConfig(Options):
-    range: Bounds | None = None
-    start: Number | None = None
-    truth: Number | None = None
-    fixed: StrictBool | Number = False
-    """A value, or true to hold the parameter at `start`, or else at `truth`."""
-    prior: Prior | None = None
-
-    @model_validator(mode="after")
-    def _is_consistent(self) -> Self:
-        low, high = self.range or (-np.inf, np.inf)
-        for name in ("start", "truth"):
-            if (value := getattr(self, name)) is not None and not low <= value <= high:
-                raise InputError(f"{value:g} is outside the range [{low:g}, {high:g}]", (name,))
-        if self.fixed is True and self.fixed_value is None:
-            raise InputError("give the value: fixed: 1.5", ("fixed",))
-        can_begin = np.isfinite(high - low) or self.start is not None or self.prior
-        if self.fixed is False and not can_begin:
-            raise InputError("needs a finite `range`, a `start` or a `prior`")
-        return self
-
-    @property
-    def fixed_value(self) -> float | None:
-        if self.fixed is True:
-            return self.truth if self.start is None else self.start
-        return None if self.fixed is False else self.fixed
-
-
-class ModelConfig(Options):
+class ExpressionModel(ModelConfig):
     pdfs: Annotated[dict[str, Formula], VALID_NAMES] = {}
-    observables: dict[str, Formula] = {}
-    """Without any, each PDF is observed directly."""
     parameters: Annotated[
-        dict[str, ParameterConfig],
-        VALID_NAMES,
-        Field(max_length=limits.PARAMETERS),
+        dict[str, ParameterConfig], VALID_NAMES, Field(max_length=limits.PARAMETERS)
     ]
     sum_rules: dict[Rule, Annotated[str, AfterValidator(check_name)]] | None = None
     """Rule -> the parameter that it is solved for, which `parameters` does not list."""
@@ -116,48 +69,15 @@ class ModelConfig(Options):
             )
 
     @property
-    def free_names(self) -> tuple[str, ...]:
-        return tuple(name for name, each in self.parameters.items() if each.fixed is False)
+    def pdf_names(self) -> tuple[str, ...]:
+        return tuple(self.pdfs)
 
     @property
     def solved_names(self) -> tuple[str, ...]:
         return tuple((self.sum_rules or {}).values())
 
-    def free_parameters(self) -> Parameters:
-        rows = [
-            (
-                *(each.range or (-np.inf, np.inf)),
-                each.start,
-                *(each.prior.normal if each.prior else (None, None)),
-            )
-            for each in map(self.parameters.__getitem__, self.free_names)
-        ]
-        return Parameters(self.free_names, *np.array(rows, dtype=float).T.copy())
-
-    def true_parameters(self) -> list[float] | None:
-        """The free parameters' `truth`, or None if none has one."""
-        truths = {name: self.parameters[name].truth for name in self.free_names}
-        missing = [name for name, truth in truths.items() if truth is None]
-        if missing and len(missing) < len(truths):
-            raise InputError(
-                "give every free parameter a `truth`, or none", ("parameters", missing[0])
-            )
-        return None if missing else [truth for truth in truths.values() if truth is not None]
-
-    def form(self, values: Collection[float] | None = None) -> ExpressionForm | SumRuleForm:
-        """The PDFs as functions of the free parameters or, given their `values`, as numbers."""
-        names = self.free_names
-        free = (
-            map(graph.parameter, range(len(names)))
-            if values is None
-            else map(graph.constant, values)
-        )
-        fixed = {
-            name: graph.constant(each.fixed_value)
-            for name, each in self.parameters.items()
-            if name not in names
-        }
-        pdfs, given = parse_definitions(self.pdfs), dict(zip(names, free, strict=True)) | fixed
+    def form(self, values: Collection[float] | None = None, scheme: Scheme | None = None) -> Form:
+        pdfs, given = parse_definitions(self.pdfs), self.parameter_nodes(values)
         if not self.sum_rules:
             return ExpressionForm(pdfs, given)
         with under("pdfs"):
@@ -167,42 +87,27 @@ class ModelConfig(Options):
             _ = form.parameters  # solving them checks them
         return form
 
-    def observable_expressions(self) -> dict[str, Expression]:
-        with under("observables"):
-            return parse_definitions(
-                self.observables or {name: name for name in self.pdfs}, self.pdfs
+    def true_form(self, pdfs: dict[str, str], values: dict[str, float]) -> Form:
+        for name in pdfs:
+            if name not in self.pdfs:
+                message = f"the model has no such PDF; {suggest(name, self.pdfs)}"
+                raise InputError(message, ("pdfs", name))
+        own = {
+            name: each.truth if each.fixed is False else each.fixed_value
+            for name, each in self.parameters.items()
+        }
+        given = {name: value for name, value in (own | values).items() if value is not None}
+        parameters = {name: ParameterConfig(start=value) for name, value in given.items()}
+        true = self.model_copy(update={"pdfs": self.pdfs | pdfs, "parameters": parameters})
+        true.check_names()
+        return true.form(given.values())
+
+    def check_evolvable(self) -> None:
+        if self.sum_rules is None:
+            raise InputError(
+                "`theory` needs `sum_rules`: name the parameter that each one fixes, as in "
+                "{uv: Auv, dv: Adv, momentum: Ag}, or write {} to impose none"
             )
 
-    def kinematic_names(self) -> list[str]:
-        """The names in the observables that only the data can supply."""
-        declared = {*self.parameters, *self.solved_names, *self.pdfs, *self.observables}
-        used = (name for each in self.observable_expressions().values() for name in each.names)
-        return [name for name in dict.fromkeys(used) if name not in declared]
-
-
-def parse_definitions(
-    texts: Mapping[str, str], outer: Collection[str] = ()
-) -> dict[str, Expression]:
-    """Parse named formulas, ordered so that each uses only earlier ones and `outer` names."""
-    parsed = {name: Expression.parse(text) for name, text in texts.items()}
-    uses = {
-        name: [
-            used for used in each.names if used in parsed and not (used == name and used in outer)
-        ]
-        for name, each in parsed.items()
-    }
-    try:
-        return {name: parsed[name] for name in TopologicalSorter(uses).static_order()}
-    except CycleError as error:
-        circle = error.args[1]
-        raise InputError(f"is defined by itself ({' -> '.join(circle)})", (circle[0],)) from None
-
-
-def refuse_unknown_names(
-    definitions: Mapping[str, Expression], known: Collection[str], allowed: str
-) -> None:
-    for name, expression in definitions.items():
-        for used in expression.names:
-            if used not in known:
-                message = f"unknown name '{used}' (this may use {allowed}); {suggest(used, known)}"
-                raise InputError(message, (name,))
+    def identity(self) -> Any:
+        return {name: "".join(text.split()) for name, text in self.pdfs.items()}

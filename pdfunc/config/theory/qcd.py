@@ -1,7 +1,7 @@
 """The `theory` block: QCD evolution, built-in DIS, FK tables and positivity."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -14,12 +14,16 @@ from pydantic import (
     model_validator,
 )
 
+from pdfunc.config.data.block import DataConfig
 from pdfunc.config.data.sets import NnpdfSet, SetConfig
+from pdfunc.config.model.base import ModelConfig
+from pdfunc.config.theory.base import TheoryConfig
 from pdfunc.config.theory.fk import AnyFk, TableReader
 from pdfunc.errors import InputError, suggest, under
 from pdfunc.formats.theory.dis import dis_processes
 from pdfunc.formats.theory.table_store import TableStore
 from pdfunc.model.data.points import Data
+from pdfunc.model.forms.base import Form
 from pdfunc.model.qcd.evolution import GRID, LOWEST_Q2, Z_MASS, Evolution, Scheme
 from pdfunc.model.qcd.flavours import FLAVOURS, flavour_names, partons_from
 from pdfunc.model.theories.qcd import Positivity, Process, QcdTheory
@@ -59,7 +63,8 @@ class PositivityConfig(Options):
         return Positivity(self.pdfs, x, self.Q2, self.tolerance)
 
 
-class TheoryConfig(Options):
+class QcdConfig(TheoryConfig):
+    kind: str = "qcd"
     order: Literal["LO", "NLO", "NNLO"]
     Q2_0: Annotated[Positive, Field(ge=LOWEST_Q2)] = 1.9
     """The scale of `model.pdfs`."""
@@ -112,7 +117,26 @@ class TheoryConfig(Options):
             )
         return (*_LIGHT, *(name for name in ("xs", "xsv", "xc", "xcv") if name in filled))
 
-    def build(self, data: Data, bands: tuple[str, ...], sets: Sequence[SetConfig]) -> QcdTheory:
+    def build(
+        self, model: ModelConfig, data: DataConfig, truth: Form | None
+    ) -> tuple[QcdTheory, Data]:
+        if model.observables:
+            message = "`theory` gives the observables; remove these"
+            raise InputError(message, ("model", "observables"))
+        if data.simulation:
+            message = "`theory` needs data.sets; `closure` simulates their values"
+            raise InputError(message, ("data",))
+        with under("model", "pdfs"):
+            bands = self.starting_bands(model.pdf_names)
+        with under("model"):
+            model.check_evolvable()
+        with under("data"):
+            points = data.load(None, ["Q2", "y"])
+        with under("theory"):
+            built = self._theory(points, bands, data.sets or [])
+        return built, replace(points, notes=points.notes + built.notes)
+
+    def _theory(self, data: Data, bands: tuple[str, ...], sets: Sequence[SetConfig]) -> QcdTheory:
         store = TableStore(self.stored, self._used)
         with under("positivity"):
             positivity = self.positivity.build() if self.positivity else None

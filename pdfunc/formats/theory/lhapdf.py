@@ -12,6 +12,7 @@ from pdfunc.arrays import Array
 from pdfunc.errors import InputError
 from pdfunc.formats.theory.lhapdf_grids import Grid, Subgrid
 from pdfunc.formats.theory.lhapdf_sets import PDG_NUMBERS, PdfSet, read_set
+from pdfunc.model.forms.base import Form
 from pdfunc.model.qcd.flavours import GLUON, PARTONS
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
@@ -23,7 +24,7 @@ _MASSES = {4: "MCharm", 5: "MBottom"}
 
 
 @dataclass(frozen=True)
-class GridForm:
+class GridForm(Form):
     """The first member of a grid, at one scale."""
 
     grid: Grid

@@ -1,14 +1,13 @@
 """A network as a form: graphs whose placeholders stand for its outputs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pdfunc.arrays import Array
-from pdfunc.model.forms.base import ExpressionForm, Form
-from pdfunc.model.forms.sum_rules import SumRuleForm
+from pdfunc.model.forms.base import Form
 from pdfunc.model.model import Model
 from pdfunc.model.qcd.flavours import FLAVOURS, combination
 from pdfunc.numerics import graph
@@ -55,29 +54,21 @@ class _Output:
         return network * look_up(self.names[0]) if self.names else network
 
 
-def sum_rules(model: Model) -> dict[str, str]:
-    """Parameter -> the rule that fixes it."""
-    rules = model.form.rules if isinstance(model.form, SumRuleForm) else {}
-    return {parameter: rule for rule, parameter in rules.items()}
-
-
 def free_pdfs(model: Model) -> tuple[str, ...]:
     """Those whose expressions name a free parameter."""
-    assert isinstance(model.form, ExpressionForm | SumRuleForm)
     free = set(model.parameters.names)
-    return tuple(name for name, each in model.form.pdfs.items() if free & {*each.names})
+    return tuple(name for name, each in model.form.definitions.items() if free & {*each.names})
 
 
 def network_form(
-    model: Model, outputs: tuple[str, ...], extras: tuple[str, ...], step: float = FINAL_STEP
+    model: Model, outputs: tuple[str, ...], extras: tuple[str, ...], step: float | None = FINAL_STEP
 ) -> Form:
     """The model's form, with networks for its free PDFs.
 
     Any other PDF keeps its expression, so relations between flavours still hold. Whatever is
     neither among `outputs` nor among `extras` is not fitted, and is NaN.
     """
-    form: Any = model.form
-    pdfs, rules = dict(form.pdfs), sum_rules(model)
+    pdfs, rules = dict(model.form.definitions), model.form.solved
     for name in free_pdfs(model):
         solved = tuple(each for each in pdfs[name].names if each in rules)[:1]
         sums_to_zero = [rules[each] for each in solved] == ["sv"]
@@ -86,19 +77,16 @@ def network_form(
         name: graph.placeholder(Leaf(name), 1) if name in extras else _UNKNOWN
         for name in model.parameters.names
     }
-    if rules:
-        return replace(form, pdfs=pdfs, given={**form.given, **free}, step=step, checked=False)
-    return replace(form, pdfs=pdfs, parameters={**form.parameters, **free})
+    return model.form.redefined(pdfs, free, step)
 
 
 def exponent_floors(model: Model, outputs: tuple[str, ...]) -> Array:
     """[output, alpha or beta]: the least exponents with which the sum rules converge."""
-    floors, rules = np.full((len(outputs), 2), -np.inf), sum_rules(model)
+    floors, rules = np.full((len(outputs), 2), -np.inf), model.form.solved
     if not rules:
         return floors
     floors[:] = _MOMENTUM_FLOOR, _BETA_FLOOR
-    form: Any = network_form(model, outputs, ())
-    unsolved = ExpressionForm(form.pdfs, form.given | dict.fromkeys(rules, graph.ONE))
+    unsolved = network_form(model, outputs, (), step=None)
     for rule in set(rules.values()) - {"momentum"}:
         number = combination(unsolved, FLAVOURS[f"x{rule}"], np.array([0.5]))
         found = leaves(number)

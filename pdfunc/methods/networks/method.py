@@ -15,7 +15,7 @@ from pdfunc.inference.experiment import Experiment
 from pdfunc.limits import require_memory
 from pdfunc.methods.base import Method
 from pdfunc.methods.networks import results
-from pdfunc.methods.networks.form import exponent_floors, leaves, network_form, output, sum_rules
+from pdfunc.methods.networks.form import exponent_floors, leaves, network_form, output
 from pdfunc.methods.networks.members import Members
 from pdfunc.methods.networks.preprocessing import (
     ExponentRanges,
@@ -31,7 +31,6 @@ from pdfunc.methods.resampling import training_points
 from pdfunc.model.forms.base import Form
 from pdfunc.model.model import Model
 from pdfunc.model.problem import Problem
-from pdfunc.model.theories.base import ExpressionTheory
 from pdfunc.numerics.graph import Node
 from pdfunc.numerics.networks.fused_trainer import FusedTrainer
 from pdfunc.numerics.networks.perceptron import Architecture, Batch, Job, Trained
@@ -86,9 +85,9 @@ class Network(Method):
                 check_ranges(
                     wiring, self.preprocessing if isinstance(self.preprocessing, dict) else {}
                 )
-        elif sum_rules(problem.model):
+        elif problem.model.form.solved:
             raise InputError("sum rules diverge without it; set it to true", ("preprocessing",))
-        if self.activation == "relu" and sum_rules(problem.model):
+        if self.activation == "relu" and problem.model.form.solved:
             raise InputError("its kinks spoil the sum rules' integrals; use tanh", ("activation",))
         if self.device != "cpu":
             from pdfunc.numerics.networks.torch_trainer import why_unavailable
@@ -107,14 +106,14 @@ class Network(Method):
     def _always_preprocesses(self, model: Model) -> bool:
         """Whatever the values of the data."""
         if self.preprocessing == "auto":
-            return bool(sum_rules(model)) or not isinstance(model.theory, ExpressionTheory)
+            return bool(model.form.solved) or model.theory.expects_power_laws
         return bool(self.preprocessing)
 
     def wiring(self, problem: Problem) -> Wiring:
         """By default the PDFs are fitted, unless the data cannot tell them apart."""
         model, data = problem.model, problem.data
-        is_whole = self.likelihood.kind != "disjoint"
-        can_be_direct = is_whole and isinstance(model.theory, ExpressionTheory)
+        is_whole = not self.likelihood.splits_data
+        can_be_direct = is_whole and model.theory.pointwise_kinematics is not None
         if self.fit == "observables":
             if not can_be_direct:
                 raise InputError("this theory or likelihood needs PDFs; set it to pdfs", ("fit",))
@@ -214,7 +213,7 @@ class Network(Method):
         assert self._training is not None
         trainer = "fused" if self.is_fused else "torch"
         result = results.merged(self._training, parts, self._rounds, trainer)
-        if self.likelihood.kind == "disjoint":  # `check` saw all the data, and this is one rival's
+        if self.likelihood.splits_data:  # `check` saw all the data, and this is one rival's
             del result.arrays["is_training"]
             if mixed := inseparable(self._training.wiring):
                 flag = f"the data cannot separate {', '.join(mixed)}"

@@ -10,11 +10,10 @@ from pdfunc.methods.networks.form import TRAINING_STEP, free_pdfs, leaves, netwo
 from pdfunc.model.data.points import Data
 from pdfunc.model.forms.base import Form
 from pdfunc.model.model import Model
-from pdfunc.model.theories.base import ExpressionTheory
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
 
-_QCD_SPAN = np.geomspace(1e-5, 1)[:, None]
+_ALL_X = np.geomspace(1e-5, 1)[:, None]
 
 
 @dataclass(frozen=True)
@@ -31,12 +30,10 @@ class Wiring:
     @classmethod
     def direct(cls, model: Model, data: Data) -> "Wiring":
         """The network sees x, and whichever of Q2 and the observables' kinematics vary."""
-        assert isinstance(model.theory, ExpressionTheory)
-        used = {"Q2"}.union(*(each.names for each in model.theory.observables.values())) - {"x"}
         varying = [
             name
-            for name, column in data.kinematics.items()
-            if name in used and len(np.unique(column[np.isfinite(column)])) > 1
+            for name in model.theory.pointwise_kinematics or ()
+            if name != "x" and len(np.unique((c := data.kinematics[name])[np.isfinite(c)])) > 1
         ]
         observables = tuple(dict.fromkeys(data.observables.tolist()))
         return cls(model, data, True, observables, (), ("x", *varying))
@@ -61,9 +58,9 @@ class Wiring:
     def kinematics(self) -> Array:
         """[point, column]: what the inputs are standardised over. A likelihood may fit some of
         the data at a time, and pool the networks, so this comes from the theory."""
-        if not isinstance(theory := self.model.theory, ExpressionTheory):
-            return _QCD_SPAN
-        return np.column_stack([theory.data.kinematics[name] for name in self.columns])
+        if (kinematics := self.model.theory.pointwise_kinematics) is None:
+            return _ALL_X
+        return np.column_stack([kinematics[name] for name in self.columns])
 
     @cached_property
     def predictions(self) -> Node:

@@ -1,56 +1,54 @@
-"""Forms: from parameters to PDFs at any x."""
+"""What a form is: a map from parameters to PDFs at any x."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self
 
 from pdfunc.arrays import Array
-from pdfunc.model.expressions import Expression
-from pdfunc.numerics.graph import Node, spread
+from pdfunc.numerics.graph import Node
+from pdfunc.numerics.integrals import Integral
 
 
-class Form(Protocol):
-    @property
-    def names(self) -> tuple[str, ...]:
-        """The PDFs."""
+class Form(ABC):
+    """Whatever uses a form asks what it can do, and never what it is."""
 
-    @property
-    def parameters(self) -> Mapping[str, Node]:
-        """Every named parameter, free or not: a theory's expressions may use them too."""
+    if TYPE_CHECKING:  # a subclass may make these fields or properties
 
+        @property
+        def names(self) -> tuple[str, ...]:
+            """The PDFs."""
+
+        @property
+        def parameters(self) -> Mapping[str, Node]:
+            """Every named parameter, free or not: a theory's expressions may use them too."""
+
+    @abstractmethod
     def at(self, name: str, x: Array) -> Node:
         """One PDF, with an entry for each x."""
 
+    @property
+    def solved(self) -> dict[str, str]:
+        """Each parameter that a constraint fixes -> that constraint's name."""
+        return {}
 
-def evaluate_definitions(
-    name: str, definitions: Mapping[str, Expression], look_up: Callable[[str], Any]
-) -> Node:
-    """Evaluate one of several named expressions, which may use those before them."""
-    order = list(definitions)
-    needed = {name}
-    for earlier in reversed(order):
-        if earlier in needed:
-            needed.update(definitions[earlier].names)
-    done: dict[str, Node] = {}
-    for each in (each for each in order if each in needed):
-        done[each] = definitions[each].evaluate(lambda n: done[n] if n in done else look_up(n))
-        if each == name:
-            break
-    return done[name]
+    def integrals(self) -> dict[str, Integral]:
+        """Those inside the PDFs, by what a message calls them, to be checked at a result."""
+        return {}
 
-
-@dataclass(frozen=True)
-class ExpressionForm:
-    """PDFs written as expressions of x, the parameters and each other (Eq. 27)."""
-
-    pdfs: Mapping[str, Expression]
-    """Ordered so that each uses only those before it."""
-    parameters: Mapping[str, Node]
+    def prepared(self, likely: Array, possible: Array) -> Self:
+        """With integration rules that serve these parameters[member, parameter]."""
+        return self
 
     @property
-    def names(self) -> tuple[str, ...]:
-        return tuple(self.pdfs)
+    def definitions(self) -> Mapping[str, Any]:
+        """The PDFs that a network can stand in for. Each has `names` and `evaluate`."""
+        return {}
 
-    def at(self, name: str, x: Array) -> Node:
-        scope = {**self.parameters, "x": x}
-        return spread(evaluate_definitions(name, self.pdfs, scope.__getitem__), len(x))
+    def redefined(
+        self, definitions: Mapping[str, Any], parameters: Mapping[str, Node], step: float | None
+    ) -> "Form":
+        """With other `definitions`, and other values for some parameters.
+
+        Its constraints are solved again on a fixed rule with this `step`; with None, not at all.
+        """
+        return self

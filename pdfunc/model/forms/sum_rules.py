@@ -3,17 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, Self
 
 from pdfunc.arrays import Array
 from pdfunc.errors import InputError
 from pdfunc.model.expressions import Expression
-from pdfunc.model.forms.base import ExpressionForm
+from pdfunc.model.forms.base import Form
+from pdfunc.model.forms.expressions import ExpressionForm
 from pdfunc.model.qcd.flavours import FLAVOURS, combination
 from pdfunc.numerics import graph, quadrature
 from pdfunc.numerics.graph import Node
 from pdfunc.numerics.graph.derivatives import partial_derivatives
-from pdfunc.numerics.integrals import NO_PARAMETERS, Integral
+from pdfunc.numerics.integrals import DETAIL, NO_PARAMETERS, SPARE_PANELS, Integral
 
 Rule = Literal["uv", "dv", "sv", "momentum"]
 _RULES: dict[Rule, tuple[Array, int, float]] = {  # partons, power of x, value of the integral
@@ -26,11 +27,8 @@ _ROUNDING = 1e-11  # what is left of sea quarks that cancel in a valence
 
 
 @dataclass(frozen=True)
-class SumRuleForm:
-    """PDFs as expressions, with one parameter solved for each rule.
-
-    `replace(form, pdfs=...)` solves the same rules for other PDFs, such as networks.
-    """
+class SumRuleForm(Form):
+    """PDFs as expressions, with one parameter solved for each rule."""
 
     pdfs: Mapping[str, Expression]
     given: Mapping[str, Node]
@@ -44,6 +42,29 @@ class SumRuleForm:
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(self.pdfs)
+
+    @property
+    def solved(self) -> dict[str, str]:
+        return {parameter: rule for rule, parameter in self.rules.items()}
+
+    def integrals(self) -> dict[str, Integral]:
+        return {"a sum rule's integral": self.integral}
+
+    def prepared(self, likely: Array, possible: Array) -> Self:
+        integral = self.integral.prepared(likely, possible, DETAIL // 8, SPARE_PANELS // 16)
+        return replace(self, table=integral.rule)
+
+    @property
+    def definitions(self) -> Mapping[str, Any]:
+        return self.pdfs
+
+    def redefined(
+        self, definitions: Mapping[str, Any], parameters: Mapping[str, Node], step: float | None
+    ) -> Form:
+        given = {**self.given, **parameters}
+        if step is None:
+            return ExpressionForm(definitions, given | dict.fromkeys(self.solved, graph.ONE))
+        return replace(self, pdfs=definitions, given=given, step=step, checked=False)
 
     def _parts(self, x: Array) -> list[Node]:
         """For each rule, the integrand beside each unknown, then the rest."""

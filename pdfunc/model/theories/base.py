@@ -1,26 +1,27 @@
-"""Theories: from PDFs to predictions. They need not be linear."""
+"""What a theory is: a map from PDFs to predictions. It need not be linear."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
-
-import numpy as np
+from typing import ClassVar, Self
 
 from pdfunc.arrays import Array
 from pdfunc.errors import InputError
-from pdfunc.model.data.points import Data
-from pdfunc.model.expressions import Expression
-from pdfunc.model.forms.base import Form, evaluate_definitions
-from pdfunc.numerics import graph
+from pdfunc.model.forms.base import Form
+from pdfunc.model.qcd.evolution import Evolution
 from pdfunc.numerics.graph import Node
 from pdfunc.numerics.integrals import Integral
-from pdfunc.numerics.quadrature import Rule
 
 
 class Theory(ABC):
-    """Built for one set of points, and applied to any form: fitted, true or a network."""
+    """Built for one set of points, and applied to any form: fitted, true or a network.
+
+    Whatever uses a theory asks what it can do, and never what it is.
+    """
+
+    counts_events: ClassVar[bool] = False
+    """Whether its predictions are expected counts, which scatter as Poisson's law says."""
+    expects_power_laws: ClassVar[bool] = False
+    """Whether its PDFs behave as powers of x and 1 - x at their ends, whatever the data."""
 
     @abstractmethod
     def predict(self, form: Form) -> Node:
@@ -48,51 +49,25 @@ class Theory(ABC):
         """Those inside the predictions, by what a message calls them, to be checked at a result."""
         return {}
 
+    def prepared(self, form: Form, likely: Array, possible: Array) -> Self:
+        """With integration rules that serve these parameters[member, parameter]."""
+        return self
 
-@dataclass(frozen=True)
-class ExpressionTheory(Theory):
-    """Observables as expressions of the PDFs, the parameters and the kinematics (Eq. 28)."""
-
-    observables: Mapping[str, Expression]
-    data: Data
+    @property
+    def observable_names(self) -> tuple[str, ...]:
+        """Those that `observable` gives at any kinematics."""
+        return ()
 
     def observable(self, form: Form, name: str, kinematics: Mapping[str, Array]) -> Node:
-        node = evaluate_definitions(name, self.observables, partial(_look_up, form, kinematics))
-        return graph.spread(node, len(kinematics["x"]))
+        """Raises KeyError for a column that it needs."""
+        raise InputError(f"{name} is known at the data's points only")
 
-    def predict(self, form: Form) -> Node:
-        groups = {
-            name: np.flatnonzero(self.data.observables == name)
-            for name in dict.fromkeys(self.data.observables.tolist())
-        }
-        parts = [self._at_points(form, name, rows) for name, rows in groups.items()]
-        return graph.take(graph.concatenate(parts), np.concatenate([*groups.values()]).argsort())
+    @property
+    def pointwise_kinematics(self) -> dict[str, Array] | None:
+        """If each prediction takes the PDFs at its own point only: the columns that it reads."""
+        return None
 
-    def _at_points(self, form: Form, name: str, rows: Array) -> Node:
-        return self.observable(form, name, {k: v[rows] for k, v in self.data.kinematics.items()})
-
-
-@dataclass(frozen=True)
-class BinnedTheory(ExpressionTheory):
-    """Expected counts: each observable integrated over the same bins, times its luminosity."""
-
-    rule: Rule
-    """With a row for each bin."""
-    luminosities: Mapping[str, float]
-
-    def integral(self, form: Form, *names: str) -> Integral:
-        return Integral(
-            self.rule, lambda at: [self.observable(form, name, {"x": at.nodes}) for name in names]
-        )
-
-    def integrals(self, form: Form) -> dict[str, Integral]:
-        return {f"a bin's integral of {n}": self.integral(form, n) for n in self.luminosities}
-
-    def _at_points(self, form: Form, name: str, rows: Array) -> Node:
-        return self.integral(form, name).values()[0] * self.luminosities[name]
-
-
-def _look_up(form: Form, kinematics: Mapping[str, Array], name: str) -> Any:
-    if name in form.names:
-        return form.at(name, kinematics["x"])
-    return form.parameters[name] if name in form.parameters else kinematics[name]
+    @property
+    def evolves(self) -> Evolution | None:
+        """How it takes the partons to other scales, if it does."""
+        return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -77,6 +78,12 @@ class QcdTheory(Theory):
     positivity: Positivity | None = None
     notes: tuple[str, ...] = ()
     """Sentences for the summary, on what the tables hold that the user might not expect."""
+
+    expects_power_laws: ClassVar[bool] = True
+
+    @property
+    def evolves(self) -> Evolution:
+        return self.evolution
 
     def predict(self, form: Form) -> Node:
         order = np.concatenate([process.rows for process in self.processes]).argsort()

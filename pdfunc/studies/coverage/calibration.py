@@ -127,7 +127,7 @@ def _setting(config: Config, problem: Problem) -> dict[str, str]:
             *(data.additive, data.multiplicative, problem.scale_errors_by),
         ),
         "model": _digest(
-            {name: "".join(text.split()) for name, text in config.model.pdfs.items()},
+            config.model.identity(),
             {name: "".join(text.split()) for name, text in config.model.observables.items()},
             *(parameters.lower, parameters.upper, parameters.prior_std),
             model.program(probe[None]),  # stands for fixed parameters and for the theory

@@ -19,7 +19,7 @@ from pdfunc.formats.theory.lhapdf_sets import PDG_NUMBERS, member_name
 from pdfunc.model.forms.base import Form
 from pdfunc.model.qcd.evolution import GRID, Z_MASS, Evolution
 from pdfunc.model.qcd.flavours import PARTONS
-from pdfunc.model.theories.qcd import QcdTheory
+from pdfunc.model.theories.base import Theory
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
 from pdfunc.numerics.splines import SplineGrid
@@ -34,7 +34,7 @@ _ONE_SIGMA = 100 * math.erf(math.sqrt(0.5))
 def write_lhapdf_set(run: RunReader, config: Config, label: str, to: Path) -> None:
     """`to` is the set's folder, and its name is the set's."""
     ensemble = run.ensemble(label)
-    if config.theory is None:
+    if config.scheme is None:
         raise InputError(
             "an LHAPDF set needs flavours that evolve, and this model has no `theory` block; "
             "use --format csv for its bands"
@@ -42,7 +42,8 @@ def write_lhapdf_set(run: RunReader, config: Config, label: str, to: Path) -> No
     if to.exists() and (to.is_file() or any(to.iterdir())):
         raise InputError(f"{to} exists already; remove it, or choose another --to")
     model = config.for_fit()[0].model
-    assert isinstance(model.theory, QcdTheory)
+    evolution = model.theory.evolves
+    assert evolution is not None
     if ensemble.values is None:  # networks are evaluated whole, and thinned afterwards
         ensemble = ensemble.thinned(MOST_REPLICAS)
     values = config.methods[label].evaluate(ensemble, model, partial(_partons, model.theory))
@@ -64,11 +65,11 @@ def write_lhapdf_set(run: RunReader, config: Config, label: str, to: Path) -> No
     to.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=to.parent) as scratch:
         (folder := Path(scratch, to.name)).mkdir()
-        _write(folder, info, members, model.theory.evolution, "error" if is_hessian else "replica")
+        _write(folder, info, members, evolution, "error" if is_hessian else "replica")
         folder.replace(to)
 
 
-def _partons(theory: QcdTheory, form: Form) -> Node:
+def _partons(theory: Theory, form: Form) -> Node:
     return graph.concatenate([theory.pdf(form, name, GRID.x, None) for name in PARTONS])
 
 

@@ -49,7 +49,8 @@ class _Samples:
         ranges = {
             name: bounds
             for name, own in zip(names, ensemble.parameter_names, strict=False)
-            if ensemble.widening == 1 and (bounds := config.model.parameters[own].range)
+            if ensemble.widening == 1 and own in config.model.parameters
+            if (bounds := config.model.parameters[own].range)
         }
         chain = ensemble.arrays.get("chain")
         chains = 1 if chain is None or "rival" in ensemble.arrays else int(chain.max()) + 1

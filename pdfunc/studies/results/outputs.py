@@ -9,7 +9,6 @@ from pdfunc.arrays import Array, Table
 from pdfunc.ensemble import Band, Ensemble
 from pdfunc.inference.experiment import Experiment
 from pdfunc.inference.truth import Truth
-from pdfunc.model.forms.sum_rules import SumRuleForm
 from pdfunc.model.model import Model
 from pdfunc.numerics import graph
 from pdfunc.numerics.compiler.program import Program
@@ -68,9 +67,9 @@ def _spread(
 def _solved(model: Model, ensemble: Ensemble) -> Table | None:
     """The parameters that sum rules fix, if the members are values of the form's own."""
     form, free = model.form, model.parameters.names
-    if not isinstance(form, SumRuleForm) or ensemble.parameter_names[: len(free)] != free:
+    if not form.solved or ensemble.parameter_names[: len(free)] != free:
         return None
-    nodes = {name: form.parameters[name] for name in form.rules.values()}
+    nodes = {name: form.parameters[name] for name in form.solved}
     program = Program(graph.concatenate([*nodes.values()]), len(free), derivatives=False)
     unreliable = {i for i, name in enumerate(free) if name in ensemble.unreliable_parameters}
     return {

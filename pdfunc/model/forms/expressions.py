@@ -1,0 +1,36 @@
+"""PDFs written as formulas."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pdfunc.arrays import Array
+from pdfunc.model.expressions import Expression, evaluate_definitions
+from pdfunc.model.forms.base import Form
+from pdfunc.numerics.graph import Node, spread
+
+
+@dataclass(frozen=True)
+class ExpressionForm(Form):
+    """PDFs written as expressions of x, the parameters and each other (Eq. 27)."""
+
+    pdfs: Mapping[str, Expression]
+    """Ordered so that each uses only those before it."""
+    parameters: Mapping[str, Node]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.pdfs)
+
+    def at(self, name: str, x: Array) -> Node:
+        scope = {**self.parameters, "x": x}
+        return spread(evaluate_definitions(name, self.pdfs, scope.__getitem__), len(x))
+
+    @property
+    def definitions(self) -> Mapping[str, Any]:
+        return self.pdfs
+
+    def redefined(
+        self, definitions: Mapping[str, Any], parameters: Mapping[str, Node], step: float | None
+    ) -> Form:
+        return ExpressionForm(definitions, {**self.parameters, **parameters})
