@@ -47,6 +47,7 @@ class Ensemble:
     flags: tuple[str, ...] = ()
     """Why the result is unreliable, in words for the user."""
     failed: int = 0
+    calibration_factor: float | None = None
     summary: dict[str, Any] = field(default_factory=dict)
     """Extra entries for summary.json."""
     arrays: dict[str, Array] = field(default_factory=dict)
@@ -69,8 +70,13 @@ class Ensemble:
 
     @property
     def widening(self) -> float:
-        """The calibration factor that every width from this ensemble is multiplied by."""
-        return float(self.summary.get("calibration_factor", 1.0))
+        """What every width from this ensemble is multiplied by."""
+        return self.calibration_factor or 1.0
+
+    @property
+    def full_summary(self) -> dict[str, Any]:
+        factor = self.calibration_factor
+        return self.summary | ({"calibration_factor": factor} if factor else {})
 
     @property
     def unreliable_parameters(self) -> list[str]:

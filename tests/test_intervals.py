@@ -46,14 +46,14 @@ def test_a_quantity_that_some_member_lacks_has_no_interval(weights):
 
 def test_calibration_widens_about_the_median():
     values = np.random.default_rng(1).lognormal(size=(100, 1))
-    plain, wide = interval(values), interval(values, summary={"calibration_factor": 2})
+    plain, wide = interval(values), interval(values, calibration_factor=2)
     assert wide - plain[1] == pytest.approx(2 * (plain - plain[1]))
 
 
 def test_eigenvectors_give_centre_and_std():
     ensemble = Ensemble("eigenvectors", np.array([[1.0], [1.1], [0.9]]), ("a",), scale=np.r_[3.0])
     assert np.ravel(ensemble.parameter_interval()) == pytest.approx([0.7, 1, 1.3])
-    wide = replace(ensemble, summary={"calibration_factor": 2})
+    wide = replace(ensemble, calibration_factor=2)
     assert np.ravel(wide.parameter_interval()) == pytest.approx([0.4, 1, 1.6])
 
 

@@ -52,6 +52,8 @@ class _Generator(GenerateJsonSchema):
         if _is_model(schema["schema"].get("values_schema", {}), Method):
             return self._methods()
         full = super().function_before_schema(schema)
+        if "json_schema_input_schema" in schema:
+            return full
         expanded = _offer(schema["function"], "text")
         if isinstance(expanded, list):
             array = next(each for each in full.get("anyOf", [full]) if "items" in each)

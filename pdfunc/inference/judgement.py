@@ -118,6 +118,9 @@ class _Checks:
         std = std / min(self.claim.inflation or 1, 1) + survey.rounding
         spread = np.sqrt(parts.sum(axis=0) + np.fmin(survey.widths, std) ** 2)
         marks = spread > (1 + _WIDTH_OFF + _NOISE / np.sqrt(2 * self._members)) * std
+        if (posterior := survey.posterior) is not None:  # it weighs a curved mode far better
+            few = posterior.thinned(_MOST_MEMBERS)
+            marks &= few.band(survey.values(few.parameters)).std > (1 + _WIDTH_OFF / 2) * std
         worst = int((parts / std**2)[:, marks].sum(axis=1).argmax())
         yield (
             marks,

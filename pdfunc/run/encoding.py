@@ -15,7 +15,6 @@ from pdfunc.run.tasks import Result
 
 _FORMULA = r"'*[-+=@\t\r]"
 _OWN_ARRAYS = ("parameters", "weights", "scale", "values")
-_NOTES = ("problems", "failed", "summary", "tables")
 
 
 def file_name(label: str) -> str:
@@ -59,10 +58,16 @@ def unpack_json(array: Any) -> Any:
 
 def pack_ensemble(ensemble: Ensemble) -> Result:
     arrays = {name: getattr(ensemble, name) for name in _OWN_ARRAYS}
+    notes = {
+        "problems": ensemble.flags,
+        "failed": ensemble.failed,
+        "summary": ensemble.full_summary,
+        "tables": ensemble.tables,
+    }
     return {
         "kind": np.array(ensemble.kind),
         "parameter_names": np.array(ensemble.parameter_names, dtype=str),
-        "notes": pack_json({name: getattr(ensemble, name) for name in _NOTES}),
+        "notes": pack_json(notes),
         **{name: array for name, array in arrays.items() if array is not None},
         **ensemble.arrays,
     }
@@ -75,6 +80,10 @@ def unpack_ensemble(packed: Result) -> Ensemble:
         kind=rest.pop("kind").item(),
         parameter_names=tuple(rest.pop("parameter_names").tolist()),
         **{name: rest.pop(name, None) for name in _OWN_ARRAYS},
-        **notes | {"problems": tuple(notes["problems"])},
+        flags=tuple(notes["problems"]),
+        failed=notes["failed"],
+        calibration_factor=notes["summary"].pop("calibration_factor", None),
+        summary=notes["summary"],
+        tables=notes["tables"],
         arrays=rest,
     )

@@ -85,7 +85,7 @@ class Fit(Study):
                 "members": len(ensemble.parameters),
                 "chi2": self.experiment.data_chi2(band.mean),
                 "points": len(self.problem.data),
-                **ensemble.summary,
+                **ensemble.full_summary,
             }
             for label, (ensemble, band) in outcomes.items()
         }
@@ -109,7 +109,7 @@ class Fit(Study):
         parts, seconds = self._parts.pop(label)
         ensemble, band = self.round.method_runs[label].finish(parts)
         if factor := self.factors.get(label):
-            ensemble = replace(ensemble, summary=ensemble.summary | {"calibration_factor": factor})
+            ensemble = replace(ensemble, calibration_factor=factor)
             band = Band(band.mean, factor * band.std)
         return (ensemble, band), seconds
 

@@ -9,14 +9,14 @@ from tests.support import ROOT
 
 ASSEMBLY = """
 from llvmlite import binding
-from pdfunc.numerics.networks.lanes import DOUBLES_PER_VECTOR
+from pdfunc.numerics.networks.lanes import REPLICAS_PER_VECTOR
 from pdfunc.numerics.compiler.processor import processor
 
 module = binding.parse_assembly(
     "define <16 x float> @twice(<16 x float> %u) { %v = fadd <16 x float> %u, %u\\n"
     "ret <16 x float> %v }"
 )
-print(DOUBLES_PER_VECTOR, processor().target_machine().emit_assembly(module))
+print(REPLICAS_PER_VECTOR, processor().target_machine().emit_assembly(module))
 """
 
 

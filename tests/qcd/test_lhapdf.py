@@ -57,7 +57,7 @@ def test_weights_scale_and_calibration_reach_the_members(fit, tmp_path, monkeypa
     hessian = replace(
         run.ensemble("hessian"),
         scale=np.array([1.0, 3.0, 9.0]),
-        summary={"calibration_factor": 1.5},
+        calibration_factor=1.5,
     )
     weights = np.array([0, 0.75, 0.25, 0, 0, 0, 0])
     samples = replace(hessian, kind="samples", scale=None, weights=weights, summary={})
