@@ -22,6 +22,10 @@ __all__ = [
 ]
 
 
+def __dir__() -> list[str]:
+    return list(__all__)
+
+
 def __getattr__(name: str) -> Any:
     """Import the numerical libraries on first use, so that `pdfunc --help` is instant."""
     if name in __all__:

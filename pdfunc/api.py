@@ -16,6 +16,7 @@ from pdfunc.errors import InputError, suggest, whole_number
 from pdfunc.run.reader import RunReader
 from pdfunc.run.tasks import Scheduler
 from pdfunc.run.writer import RunWriter
+from pdfunc.user_code.code import Code, CodeLike
 
 if TYPE_CHECKING:
     from pdfunc.config.schema import Config
@@ -89,9 +90,10 @@ def fit(
     workers: int | None = None,
     scheduler: Scheduler | None = None,
     progress: bool = False,
+    code: CodeLike | None = None,
 ) -> Run:
     """Run every method of `config`, a path or a dict, on its data."""
-    source = _source(config, overrides)
+    source = _source(config, overrides, code)
     return Run(_driver(workers, scheduler, progress).start(source, None, Path(out)))
 
 
@@ -104,10 +106,11 @@ def coverage(
     workers: int | None = None,
     scheduler: Scheduler | None = None,
     progress: bool = False,
+    code: CodeLike | None = None,
 ) -> Run:
     """Run every method on `trials` pseudo-experiments. With no config: the paper's Fig. 9."""
     trials = whole_number("trials", trials, limits.TRIALS)
-    source = _source(FIGURE_9 if config is None else config, overrides)
+    source = _source(FIGURE_9 if config is None else config, overrides, code)
     return Run(_driver(workers, scheduler, progress).start(source, trials, Path(out)))
 
 
@@ -118,10 +121,15 @@ def resume(
     workers: int | None = None,
     scheduler: Scheduler | None = None,
     progress: bool = False,
+    code: CodeLike | None = None,
+    mended: bool = False,
 ) -> Run:
-    """Finish an interrupted run, or extend a coverage run to `trials` trials."""
+    """Finish an interrupted run, or extend a coverage run to `trials` trials.
+
+    `code` must be what it was, unless it was `mended` in a way that alters no finished result.
+    """
     writer = RunWriter.open(run)
-    _driver(workers, scheduler, progress).resume(writer, trials)
+    _driver(workers, scheduler, progress).resume(writer, trials, Code.of(code), mended)
     return Run(writer.path)
 
 
@@ -161,11 +169,13 @@ def init(example: str, to: PathLike = ".") -> Path:
     return examples.example(example).write(Path(to))[0]
 
 
-def _source(config: ConfigLike, overrides: Mapping[str, Any] | None) -> Source:
+def _source(
+    config: ConfigLike, overrides: Mapping[str, Any] | None, code: CodeLike | None
+) -> Source:
     source = Source.of(config)
     from pdfunc.config.schema import with_defaults
 
-    return with_defaults(source, dict(overrides or {}))
+    return with_defaults(source, dict(overrides or {})).with_code(Code.of(code))
 
 
 def _driver(workers: int | None, scheduler: Scheduler | None, progress: bool) -> "Driver":

@@ -54,12 +54,17 @@ def _fail(message: str, error: BaseException, status: int) -> NoReturn:
     raise SystemExit(status)
 
 
+_code_option = click.option(
+    "--code", type=_PATH, metavar="FILE.py", help="Run this file for the functions in the config."
+)
+
+
 def _compute_options(command: Command) -> Command:
     workers = click.option(
         "--workers", type=click.IntRange(min=1), help="Processes to use.  [default: all cores]"
     )
     scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster.")
-    return workers(scheduler(command))
+    return workers(scheduler(_code_option(command)))
 
 
 def _parse_overrides(context: click.Context, _option: Any, given: tuple[str, ...]) -> Any:
@@ -122,6 +127,7 @@ def coverage(config: Path | None, trials: int, **options: Any) -> None:
 @main.command()
 @click.argument("run", type=_PATH)
 @click.option("--trials", type=click.IntRange(min=1), help="Extend a coverage run to this many.")
+@click.option("--mended", is_flag=True, help="The code has changed, but finished results hold.")
 @_compute_options
 def resume(run: Path, trials: int | None, **options: Any) -> None:
     """Finish an interrupted run."""

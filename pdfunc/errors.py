@@ -17,7 +17,15 @@ class InputError(ValueError):
 
 
 class Stopped(RuntimeError):
-    """The machine failed, not the input. What was finished is kept for `resume`."""
+    """The machine or a user's code failed. What was finished is kept for `resume`."""
+
+
+class CodeError(Stopped):
+    """An exception in a user's own function. The message names the file and line."""
+
+
+class NotPortable(InputError):
+    """A user's function holds something that cannot leave this process."""
 
 
 @contextmanager

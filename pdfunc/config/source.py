@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from pdfunc import limits
 from pdfunc.errors import InputError, Key
 from pdfunc.options import keys_of
+from pdfunc.user_code.code import Code
 from pdfunc.yaml_text import load_yaml, read_yaml
 
 ConfigLike = str | os.PathLike[str] | Mapping[str, Any]
@@ -41,11 +42,13 @@ class Source:
     lines: Mapping[Key, int] = field(default_factory=dict)
     confined: bool = False
     """Whether its paths must stay below `directory`, as those of a stored run must."""
+    code: Code | None = None
+    """The functions that it may name. None while a run is only read."""
 
     @property
     def context(self) -> dict[str, Any]:
-        """What the validators of paths need."""
-        return {"directory": self.directory, "confined": self.confined}
+        """What the validators of paths and functions need."""
+        return {"directory": self.directory, "confined": self.confined, "code": self.code}
 
     @classmethod
     def of(cls, config: ConfigLike) -> "Source":
@@ -68,6 +71,10 @@ class Source:
     def stored(cls, run: Path) -> "Source":
         """The config of a run directory, which may come from anyone."""
         return replace(cls.of(run / "config.yaml"), confined=True)
+
+    def with_code(self, code: Code) -> "Source":
+        """Functions that stand in the config itself join `code`, and leave their names."""
+        return replace(self, content=code.with_names(self.content), code=code)
 
     def overridden(self, changes: Mapping[str, Any]) -> "Source":
         """With each dotted key set to its value. A key that is set is no longer swept."""

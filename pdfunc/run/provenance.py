@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pdfunc.errors import InputError
+from pdfunc.user_code.code import Code
 from pdfunc.yaml_text import read_yaml
 
 _NUMERICAL = ("numpy", "scipy", "numba", "llvmlite", "hoppet", "pineappl", "nnpdf-data")
@@ -50,3 +51,21 @@ def require_unchanged(run: Path, manifest: dict[str, Any]) -> None:
     old, new = manifest["packages"].get("pdfunc"), now["packages"]["pdfunc"]
     if old != new:  # another version may divide the work, or draw its numbers, in another way
         raise InputError(f"{run} began with pdfunc {old}, and this is {new}; install {old}, {cure}")
+
+
+def code_record(code: Code, manifest: dict[str, Any], mended: bool) -> dict[str, Any] | None:
+    """The manifest's entry on the user's functions, which must be those that began the run."""
+    if not code.used:
+        return None
+    file, before = code.used_file, manifest.get("code") or {}
+    record = {"file": file and str(file.path), "functions": code.used}
+    changed = [
+        name for name, old in before.get("functions", {}).items() if code.used.get(name) != old
+    ]
+    if changed and not mended:
+        raise InputError(
+            f"the code of {changed[0]} has changed since the run began, so its old and new results "
+            "might not belong together; give the same code again, or start a new run. If the "
+            "change alters no finished result, add --mended (in Python, mended=True)"
+        )
+    return record | {"mended": bool(changed or before.get("mended"))}

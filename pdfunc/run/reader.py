@@ -76,7 +76,13 @@ class RunReader:
     @property
     def resume_command(self) -> str:
         path = str(self.whole.path)
-        return shlex.join(["pdfunc", "resume", f"./{path}" if path.startswith("-") else path])
+        words = ["pdfunc", "resume", f"./{path}" if path.startswith("-") else path]
+        with suppress(InputError, KeyError, TypeError):
+            code = self.whole.manifest["code"]
+            if not code["file"]:
+                return f"pdfunc.resume({path!r}, code=[{', '.join(code['functions'])}])"
+            words += ["--code", str(code["file"])]
+        return shlex.join(words)
 
     @property
     def manifest(self) -> dict[str, Any]:

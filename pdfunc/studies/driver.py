@@ -11,9 +11,10 @@ from threadpoolctl import threadpool_limits
 from pdfunc import limits
 from pdfunc.config.schema import Config
 from pdfunc.config.source import Source
-from pdfunc.errors import InputError, Stopped, whole_number
+from pdfunc.errors import CodeError, InputError, Stopped, whole_number
+from pdfunc.files import atomic
 from pdfunc.run.executors.local import open_executor
-from pdfunc.run.provenance import require_unchanged
+from pdfunc.run.provenance import code_record, require_unchanged
 from pdfunc.run.signals import interruptible
 from pdfunc.run.tasks import Executor, Scheduler
 from pdfunc.run.writer import RunWriter
@@ -21,6 +22,7 @@ from pdfunc.studies.base import Study
 from pdfunc.studies.fit import Fit
 from pdfunc.studies.progress import Progress
 from pdfunc.studies.sweep import plan_study
+from pdfunc.user_code.code import Code
 
 
 @dataclass(frozen=True)
@@ -36,13 +38,14 @@ class Driver:
             try:
                 with writer.locked():
                     study.begin(writer)
+                    _keep_code(writer, source.code)
                     self._carry_out(study, writer, execute)
             except BaseException as error:
                 _remove_if_worthless(writer, is_refused=isinstance(error, InputError))
                 raise
         return writer.path
 
-    def resume(self, writer: RunWriter, trials: int | None) -> None:
+    def resume(self, writer: RunWriter, trials: int | None, code: Code, mended: bool) -> None:
         if (whole := writer.whole) is not writer:
             raise InputError(f"{writer.path} is part of a sweep; run: {whole.resume_command}")
         if _is_done(writer, trials):
@@ -52,7 +55,9 @@ class Driver:
                 return
             manifest, trials = writer.manifest, _trials_wanted(writer, trials)
             require_unchanged(writer.path, manifest)
-            with self._planned(Source.stored(writer.path), trials, writer) as (study, execute):
+            source = Source.stored(writer.path).with_code(code)
+            with self._planned(source, trials, writer) as (study, execute):
+                _keep_code(writer, code, mended)
                 writer.clear_debris()
                 # An extended run stays finished, with its old results, until the new ones exist.
                 is_extension = manifest["state"] == "finished" or "extending_to" in manifest
@@ -70,7 +75,10 @@ class Driver:
             trials = whole_number("trials", trials, limits.TRIALS)
             make = partial(Coverage, trials=trials)
         with interruptible(), self.progress.explaining_waits(), threadpool_limits(1):
-            study = plan_study(source, make, stored)
+            try:
+                study = plan_study(source, make, stored)
+            except CodeError as error:  # no work has begun, so it is bad input like any other
+                raise InputError(str(error)) from error.__cause__
             with open_executor(self.workers, self.scheduler, self.progress.say) as execute:
                 yield study, execute
 
@@ -99,6 +107,15 @@ class Driver:
                 study.retire_figures(writer)
             study.tidy(writer)
             show(1)
+
+
+def _keep_code(writer: RunWriter, code: Code | None, mended: bool = False) -> None:
+    """The copy of its file is for people: a run never executes it."""
+    if code and (record := code_record(code, writer.manifest, mended)):
+        if file := code.used_file:
+            with atomic(writer.path / "code" / file.digest[:8] / file.path.name) as copy:
+                copy.write_bytes(file.content)
+        writer.update_manifest(code=record)
 
 
 def _trials_wanted(writer: RunWriter, trials: int | None) -> int | None:

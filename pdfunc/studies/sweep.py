@@ -106,9 +106,9 @@ def _as_cell(value: Any) -> Any:
     return json.dumps(value) if isinstance(value, list | dict) else value
 
 
-def _unchanged_source(combination: RunWriter) -> Source:
+def _unchanged_source(combination: RunWriter, whole: Source) -> Source:
     require_unchanged(combination.path, RunWriter.open(combination).manifest)
-    return Source.stored(combination.path)
+    return replace(Source.stored(combination.path), code=whole.code)
 
 
 def plan_study(
@@ -141,7 +141,7 @@ def plan_study(
     studies = []
     for index, each in enumerate(settings):
         if stored:
-            studies.append(checked(_unchanged_source(stored.combination(index))))
+            studies.append(checked(_unchanged_source(stored.combination(index), source)))
             continue
         with source.locating_errors(), _naming(each):
             studies.append(checked(source.overridden({"sweep": {}} | each)))

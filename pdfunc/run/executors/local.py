@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from functools import partial
 
 from pdfunc import limits
-from pdfunc.errors import InputError, Stopped, whole_number
+from pdfunc.errors import InputError, NotPortable, Stopped, whole_number
 from pdfunc.run.executors.worker import parcel_file, run_task, start_local_worker
 from pdfunc.run.signals import children_deaf_to_ctrl_c
 from pdfunc.run.tasks import Executor, Results, Scheduler, Task, on_one_thread
@@ -49,6 +49,10 @@ def _run_here(tasks: Sequence[Task], workers: int | None, say: Callable[[str], N
             with closing(_run_in_pool([*pending.values()], workers)) as results:
                 for task, result in results:
                     yield pending.pop(task.name), result
+            return
+        except NotPortable as error:
+            say(f"{error}. It runs in this process.")
+            yield from _run_here(tasks, 1, say)
             return
         except BrokenExecutor:
             if pools_left:

@@ -1,0 +1,1 @@
+"""Users' own Python functions. A config only names one; its code is always given apart."""
