@@ -1,5 +1,6 @@
 """python -m audit: the table of docs/reliability.md."""
 
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -22,7 +23,7 @@ def main(problems: int, seed: int, methods: tuple[str], workers: int | None, to:
     """How often is an `ok` interval wrong, and how often is a right one flagged?"""
     pool = get_reusable_executor(workers, env={"OPENBLAS_NUM_THREADS": "1"})
     scores = pool.map(partial(score, seed, methods=list(methods)), range(problems))
-    with click.progressbar(scores, problems, file=click.get_text_stream("stderr")) as bar:
+    with click.progressbar(scores, problems, file=sys.stderr) as bar:
         rows = pd.concat(bar, ignore_index=True)
     to.parent.mkdir(parents=True, exist_ok=True)
     rows.to_csv(to, index=False)

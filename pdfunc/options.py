@@ -11,6 +11,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    GetJsonSchemaHandler,
     PlainSerializer,
     SerializationInfo,
     ValidationInfo,
@@ -61,6 +62,21 @@ def _slip(key: str) -> str | None:
     if ":" in key or "=" in key:
         return "write key: value, with a space after the colon"
     return None
+
+
+class ShortForm(BeforeValidator):
+    """Expands a value written as plain text, and tells the JSON Schema that text will do."""
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: GetJsonSchemaHandler) -> Any:
+        return {"anyOf": [handler(schema), {"type": ["string", "number"]}]}
+
+
+ONE_OR_MANY = ShortForm(lambda given: [given] if isinstance(given, str | Path) else given)
+
+
+def short_for(key: str) -> ShortForm:
+    """Text in place of a block stands for `{key: text}`."""
+    return ShortForm(lambda given: {key: given} if isinstance(given, str | Path) else given)
 
 
 Chosen = TypeVar("Chosen")

@@ -90,7 +90,8 @@ def test_examples_in_folders_share_their_data(cli, tmp_path, monkeypatch):
 
 def test_export_writes_once_and_says_what_is_unreliable(cli, fit):
     flat = {
-        "pdfs": {"f": "(a + b) * x"},
+        "pdfs": {"f": "(a + b) * x", "g": "a * x"},
+        "observables": {"sigma": "f"},
         "parameters": {name: {"start": 1, "truth": 1} for name in "ab"},
     }
     run = fit({"model": flat, "methods": ["replicas"]}).path

@@ -3,14 +3,12 @@
 It checks keys and types. What depends on the data or on other keys is left to pdfunc.
 """
 
-from types import SimpleNamespace
 from typing import Any
 
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
 from pdfunc.config.schema import Config
-from pdfunc.errors import InputError
 from pdfunc.likelihoods import LIKELIHOODS
 from pdfunc.likelihoods.base import Likelihood
 from pdfunc.methods import METHODS, method_class
@@ -27,7 +25,7 @@ def config_schema() -> Schema:
 
 
 class _Generator(GenerateJsonSchema):
-    """Adds the short forms, which validators expand before pydantic sees them."""
+    """Adds what validators accept before pydantic sees it."""
 
     def generate_inner(self, schema: Any) -> Schema:
         found = super().generate_inner(schema)
@@ -46,19 +44,11 @@ class _Generator(GenerateJsonSchema):
         return {"anyOf": [self.generate_inner(each) for each in schema["choices"].values()]}
 
     def function_before_schema(self, schema: Any) -> Schema:
-        """Whether a validator takes a short form is found by offering it one."""
         if _is_model(schema["schema"], Likelihood):
             return self._likelihoods()
         if _is_model(schema["schema"].get("values_schema", {}), Method):
             return self._methods()
-        full = super().function_before_schema(schema)
-        if "json_schema_input_schema" in schema:
-            return full
-        expanded = _offer(schema["function"], "text")
-        if isinstance(expanded, list):
-            array = next(each for each in full.get("anyOf", [full]) if "items" in each)
-            return {"anyOf": [full, array["items"]]}
-        return {"anyOf": [full, {"type": "string"}]} if isinstance(expanded, dict) else full
+        return super().function_before_schema(schema)
 
     def _block(self, options: Any, **properties: Schema) -> Schema:
         """A class's schema, with the key that chose the class as given."""
@@ -120,11 +110,3 @@ def _is_model(schema: Any, model: Any) -> bool:
         schema = schema["schema"]
     reference = str(schema.get("schema_ref") or schema.get("ref"))
     return reference.startswith(f"{model.__module__}.{model.__qualname__}:")
-
-
-def _offer(validator: Any, given: Any) -> Any:
-    info = [SimpleNamespace(context=None, data={})] if validator["type"] == "with-info" else []
-    try:
-        return validator["function"](given, *info)
-    except InputError:
-        return None

@@ -1,15 +1,15 @@
 """The `scans` block: which quantities are profiled, and which views of tension are drawn."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from pdfunc.errors import InputError, suggest, under
 from pdfunc.model.problem import Problem
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
-from pdfunc.options import Count, Number, Options, Positive
+from pdfunc.options import Count, Number, Options, Positive, short_for
 
 
 class Scanned(Options):
@@ -98,12 +98,8 @@ class Scanned(Options):
         return graph.take(model.predictions, np.flatnonzero(matches))
 
 
-def _as_mapping(given: Any) -> Any:
-    return {"quantity": given} if isinstance(given, str) else given
-
-
 class ScansConfig(Options):
-    profiles: list[Annotated[Scanned, BeforeValidator(_as_mapping)]] | None = None
+    profiles: list[Annotated[Scanned, short_for("quantity")]] | None = None
     """Every free parameter by default."""
     delta_chi2: Annotated[list[Positive], Field(min_length=1)] = [1.0, 4.0]
     """The levels at which profiles give intervals."""

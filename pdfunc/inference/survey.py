@@ -135,7 +135,9 @@ class Survey:
         aims = np.where(np.isfinite(aims), aims, directions[straying.argmax(axis=0)[chosen]])
         leaders, leader_of, cosines = _leaders(aims, self._affordable)
         changes, converged = self._at_unit_rise(aims[leaders])
-        found = changes[:, leader_of, chosen] / cosines
+        # Every probe ends inside Delta chi2 = 1, and another's may move a curved quantity further.
+        others = changes[:, converged].reshape(-1, changes.shape[2])[:, chosen]
+        found = np.vstack([changes[:, leader_of, chosen] / cosines, others])
         found = self.centre[chosen] + [found.min(axis=0, initial=0), found.max(axis=0, initial=0)]
         is_known = converged[leader_of] & (cosines >= _ALIGNED)
         ends[:, chosen] = np.where(is_known, found, ends[:, chosen])

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from pdfunc.arrays import Array, Table, stack_tables
 from pdfunc.ensemble import Ensemble
@@ -21,6 +21,7 @@ from pdfunc.model.problem import Problem
 from pdfunc.numerics import graph
 from pdfunc.numerics.compiler.program import Program
 from pdfunc.numerics.graph import Node
+from pdfunc.options import ShortForm
 
 _MUCH_WIDER = 3.0  # than the joint fit
 _PRIOR_SHARE = 0.5  # of the prior's standard deviation
@@ -28,7 +29,7 @@ _OFF_CENTRE = 0.5  # in standard deviations
 
 Rival = Annotated[
     list[str],
-    BeforeValidator(lambda given: given if isinstance(given, list) else [given]),
+    ShortForm(lambda given: given if isinstance(given, list) else [given]),
     Field(min_length=1),
 ]
 

@@ -16,7 +16,17 @@ def test_best_fit_is_found_from_the_ranges(hera):
     result = hera.summary["methods"]["hessian"]
     assert result["points"] == 1145
     assert result["chi2"] == pytest.approx(1399.0, abs=0.5)
-    assert hera.ok
+
+
+def test_the_hessian_is_marked_where_replicas_show_it_too_narrow(hera):
+    """(1 - x)^CDbar is far from linear in CDbar = 3.7 ± 1.7 at large x."""
+    bands = hera.table("bands").query("role == 'pdf'").assign(width=lambda t: t.upper - t.lower)
+    hessian, replicas = (bands[bands.method == m].reset_index() for m in ("hessian", "replicas"))
+    ratio, is_marked = hessian.width / replicas.width, hessian.status != "ok"
+    assert (replicas.status == "ok").all()
+    assert is_marked[ratio < 0.35].all()
+    assert is_marked.any()
+    assert (ratio[is_marked] < 0.7).all()
 
 
 @pytest.mark.parametrize("label", ["hessian", "replicas"])

@@ -8,11 +8,11 @@ from pydantic import Field, model_validator
 from pdfunc.config.data.covariance import Covariance
 from pdfunc.config.data.cuts import passes, select
 from pdfunc.config.data.measured import measure
-from pdfunc.config.data.sets import ONE_OR_MANY, AnySet, Cuts
+from pdfunc.config.data.sets import AnySet, Cuts
 from pdfunc.config.data.simulated import EventsConfig, ToyConfig
 from pdfunc.errors import InputError, suggest
 from pdfunc.model.data.points import Data
-from pdfunc.options import Options
+from pdfunc.options import ONE_OR_MANY, Options
 
 
 class DataConfig(Options):

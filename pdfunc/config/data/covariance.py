@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from pdfunc.arrays import Array
 from pdfunc.errors import InputError, suggest, under
@@ -15,12 +15,10 @@ from pdfunc.formats.data.reading import Sizes, in_quadrature
 from pdfunc.model.data.covariance import correlation_of, lacks_uncorrelated, with_matrix
 from pdfunc.model.data.points import Data
 from pdfunc.model.data.rounding import is_set_by_rounding
-from pdfunc.options import InputPath, Options
+from pdfunc.options import ONE_OR_MANY, InputPath, Options, short_for
 
 _ALL = "error"
-_Labels = Annotated[
-    list[str], Field(min_length=1), BeforeValidator(lambda v: [v] if isinstance(v, str) else v)
-]
+_Labels = Annotated[list[str], Field(min_length=1), ONE_OR_MANY]
 
 
 @dataclass(frozen=True)
@@ -129,8 +127,4 @@ def _could_hold_errors(matrix: Array, data: Data) -> bool:
     return bool(shares.any() and np.linalg.eigvalsh(rest)[0] > 0)
 
 
-def _as_mapping(given: Any) -> Any:
-    return {"path": given} if isinstance(given, str | Path) else given
-
-
-Covariance = Annotated[CovarianceConfig, BeforeValidator(_as_mapping)]
+Covariance = Annotated[CovarianceConfig, short_for("path")]

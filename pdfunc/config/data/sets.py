@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     Discriminator,
     Field,
     SerializationInfo,
@@ -25,7 +24,7 @@ from pdfunc.formats.data.hepdata_files import is_hepdata, listing, read_variable
 from pdfunc.formats.data.reading import Reading
 from pdfunc.formats.data.tables import read_table
 from pdfunc.model.expressions import Expression
-from pdfunc.options import InputPath, Options
+from pdfunc.options import ONE_OR_MANY, InputPath, Options, ShortForm
 
 
 def _is_condition(text: str) -> str:
@@ -33,7 +32,6 @@ def _is_condition(text: str) -> str:
     return text
 
 
-ONE_OR_MANY = BeforeValidator(lambda given: [given] if isinstance(given, str | Path) else given)
 Cuts = Annotated[list[Annotated[str, AfterValidator(_is_condition)]], ONE_OR_MANY]
 
 
@@ -113,5 +111,5 @@ AnySet = Annotated[
     | Annotated[NnpdfSet, Tag("NnpdfSet")]
     | Annotated[HepDataSet, Tag("HepDataSet")],
     Discriminator(_kind),
-    BeforeValidator(_as_mapping),
+    ShortForm(_as_mapping),
 ]

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from pdfunc.arrays import Array
-from pdfunc.config.data.sets import ONE_OR_MANY, NnpdfSet
+from pdfunc.config.data.sets import NnpdfSet
 from pdfunc.errors import InputError, under
 from pdfunc.formats.data import nnpdf
 from pdfunc.formats.data.nnpdf_theory import Recipe
@@ -19,7 +19,7 @@ from pdfunc.formats.theory.table_store import TableStore
 from pdfunc.formats.theory.theory_cards import GRID_CARD
 from pdfunc.model.data.points import Data
 from pdfunc.model.theories.qcd import PartonTable, Process
-from pdfunc.options import InputPath, Options, Positive
+from pdfunc.options import ONE_OR_MANY, InputPath, Options, Positive
 
 _SAME_KINEMATICS = 0.02  # data tables round their bin centres
 _SAME_SETTING = 1e-3
@@ -163,7 +163,7 @@ def _as_mapping(given: Any) -> Any:
     return {"table": given} if isinstance(given, str | Path | list) else given
 
 
-AnyFk = Annotated[FkConfig, BeforeValidator(_as_mapping)]
+AnyFk = Annotated[FkConfig, BeforeValidator(_as_mapping, json_schema_input_type=FkConfig | Paths)]
 
 
 def _table_name(path: Path) -> str:

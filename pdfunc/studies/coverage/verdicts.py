@@ -19,7 +19,7 @@ FALSE_ALARMS = 0.03  # below the promised 5%, since the tests are approximate
 _NEGLIGIBLE = 0.01  # no method is exact for a curved model, and enough trials would show that
 _RESOLUTION = 0.188  # the coverage that a band loses when it is a third too narrow
 _SUSPICIOUS = 0.12
-_DRAWS, _TRIALS_RESAMPLED = 1000, 400
+_DRAWS, _TRIALS_RESAMPLED, _RANGES_AT_ONCE = 1000, 400, 256
 _DOUBT = 5  # the weight, in trials, of the assumption that a range's points all move together
 
 
@@ -96,7 +96,8 @@ def judge(curves: Sequence[Hits], false_alarms: float = FALSE_ALARMS) -> Judgeme
     def test(shares: Array, expected: float) -> Array:
         centred = shares[:_TRIALS_RESAMPLED] - shares[:_TRIALS_RESAMPLED].mean(axis=0)
         unit = centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-9)
-        np.maximum(largest, np.abs(noise @ unit).max(axis=1), out=largest)
+        for chunk in np.array_split(unit, 1 + unit.shape[1] // _RANGES_AT_ONCE, axis=1):
+            np.maximum(largest, np.abs(noise @ chunk).max(axis=1), out=largest)
         return significance(shares, expected, _NEGLIGIBLE)
 
     suspects = []
