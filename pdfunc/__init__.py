@@ -1,4 +1,7 @@
-"""Fit parton distributions, and measure whether their error bands are right."""
+"""Fit parton distributions, and measure whether their error bands are right.
+
+Equation numbers in this package are those of Hunt-Smith et al., arXiv:2206.10782.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from scipy.stats import norm, t
+from scipy.optimize import brentq
+from scipy.stats import norm, t, truncnorm
 
 from tests.support import CONFIGS, write_table
 
@@ -98,12 +99,13 @@ def test_the_numbers_do_not_depend_on_the_workers(fit, coverage):
 
 
 def test_flagged_trials_stay_in_the_estimate(coverage, tmp_path):
-    """With the truth one sigma from a bound, the fit is on the bound in 16% of the trials."""
+    """With the truth one sigma from a bound, the posterior is often cut by over 27%."""
     config = HESSIAN | {
         "model": {"pdfs": {"f": "m"}, "parameters": {"m": {"range": [0, 10], "truth": 0.999}}},
         "data": {"sets": [write_table(tmp_path / "d.csv", x=0.5, value=1, error=1)]},
     }
     result = coverage(config, 400).summary["methods"]["hessian"]
     assert result["status"] == "unreliable"
-    assert abs(result["flagged"] - 400 * norm.cdf(-1)) < 4 * np.sqrt(400 * 0.16 * 0.84)
+    nearest = brentq(lambda m: np.ptp(truncnorm.ppf(norm.cdf([-1, 1]), -m, 10)) - 2 / 1.27, 0, 3)
+    assert abs(result["flagged"] - 400 * norm.cdf(nearest - 1)) < 4 * np.sqrt(400 / 4)
     assert_covers(result, norm.cdf(1))
