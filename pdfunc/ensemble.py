@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from pdfunc.arrays import Array, Table
+from pdfunc.error_rules import ErrorRule
 
 _CELLS_PER_CHUNK = 2**16  # a chunk of values stays in the processor's cache
 _CELLS_SORTED = 2**24  # the most values that are held for sorting at one time
@@ -44,6 +45,8 @@ class Ensemble:
     """Of eigenvector pairs: the tolerance T_k over the step taken."""
     values: Array | None = None
     """[member, quantity], where the model's parameters do not give them."""
+    rule: ErrorRule | None = None
+    """Of a published set's members: it gives their band, in place of pairs and `scale`."""
     flags: tuple[str, ...] = ()
     """Why the result is unreliable, in words for the user."""
     failed: int = 0
@@ -62,6 +65,14 @@ class Ensemble:
         """Samples with the given weights, normalised here, or with equal ones."""
         weights = np.ones(len(parameters)) if weights is None else weights
         return cls("samples", parameters, names, weights=weights / (weights.sum() or 1), **rest)
+
+    @classmethod
+    def of_set(cls, rule: ErrorRule, values: Array) -> "Ensemble":
+        """For values[member, quantity] of all members of a published set."""
+        nothing = np.zeros((len(values), 0))
+        if rule.error_type == "replicas":
+            return cls.of_samples(nothing[1:], (), values=values[1:])
+        return cls("eigenvectors", nothing, (), values=values, rule=rule)
 
     @property
     def members(self) -> Array:
@@ -97,9 +108,15 @@ class Ensemble:
             is_wrong[np.flatnonzero(names == name)[list(rows)]] = True
         return is_wrong
 
+    def centre(self, values: Array) -> Array:
+        """The mean of `band`, for values[member, quantity]."""
+        if self.rule:
+            return self.rule.centre(values)
+        return values[0] if self.weights is None else self.weights @ values
+
     def calibrated(self, values: Array) -> Array:
         """values[member, quantity], moved so that their own spread includes `widening`."""
-        centre = values[0] if self.weights is None else self.weights @ values
+        centre = self.centre(values)
         return values if self.widening == 1 else centre + self.widening * (values - centre)
 
     def thinned(self, count: int) -> "Ensemble":
@@ -125,6 +142,9 @@ class Ensemble:
         with np.errstate(all="ignore"):
             if self.kind == "eigenvectors":
                 values = function(members)
+                if self.rule:  # as LHAPDF's errsymm
+                    sides = self.widening * self.rule.sides(values)
+                    return Band(self.centre(values), sides.mean(axis=0))
                 return Band(values[0], np.linalg.norm(self.deviations(values), axis=0))
             assert self.weights is not None
             if len(members) == 0:
@@ -150,6 +170,10 @@ class Ensemble:
 
         Very many samples of many quantities are thinned evenly first, which bounds the cost.
         """
+        if self.rule:
+            values = function(members)
+            centre, (below, above) = self.centre(values), self.widening * self.rule.sides(values)
+            return CentralInterval(centre - below, centre, centre + above)
         if self.weights is None or len(members) < 2:
             mean, std = self.band(members, function)
             return CentralInterval(mean - std, mean, mean + std)
@@ -175,6 +199,8 @@ class Ensemble:
 
     def deviations(self, values: Array) -> Array:
         """Rows D such that D.T @ D is the covariance of `values[member, quantity]`."""
+        if self.rule:
+            return self.widening * self.rule.deviations(values)
         if self.kind == "eigenvectors":
             assert self.scale is not None
             return self.widening * self.scale[:, None] * (values[1::2] - values[2::2]) / 2

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Collection
+from dataclasses import asdict
 from typing import Any
 from urllib.parse import quote
 from zlib import crc32
@@ -11,6 +12,7 @@ from zlib import crc32
 import numpy as np
 
 from pdfunc.ensemble import Ensemble
+from pdfunc.error_rules import ErrorRule
 from pdfunc.run.tasks import Result
 
 _FORMULA = r"'*[-+=@\t\r]"
@@ -63,7 +65,7 @@ def pack_ensemble(ensemble: Ensemble) -> Result:
         "failed": ensemble.failed,
         "summary": ensemble.full_summary,
         "tables": ensemble.tables,
-    }
+    } | ({"rule": asdict(ensemble.rule)} if ensemble.rule else {})
     return {
         "kind": np.array(ensemble.kind),
         "parameter_names": np.array(ensemble.parameter_names, dtype=str),
@@ -80,6 +82,7 @@ def unpack_ensemble(packed: Result) -> Ensemble:
         kind=rest.pop("kind").item(),
         parameter_names=tuple(rest.pop("parameter_names").tolist()),
         **{name: rest.pop(name, None) for name in _OWN_ARRAYS},
+        rule=ErrorRule(**notes["rule"]) if "rule" in notes else None,
         flags=tuple(notes["problems"]),
         failed=notes["failed"],
         calibration_factor=notes["summary"].pop("calibration_factor", None),
