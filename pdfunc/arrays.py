@@ -10,6 +10,15 @@ Table: TypeAlias = dict[str, Any]
 """Column name -> a sequence, or one value that stands for the whole column."""
 
 
+def distinct_rows(columns: list[Array]) -> tuple[Array, Array]:
+    """The first of each distinct row, in sorted order, and each row's number among those."""
+    numbers = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        values, ranks = np.unique(column, return_inverse=True)
+        _, first, numbers = np.unique(numbers * len(values) + ranks, True, True)
+    return first, numbers
+
+
 def stack_tables(tables: list[Table]) -> Table:
     """Join tables end to end. A column that a table lacks is left empty there."""
     columns: dict[str, list[Any]] = {name: [] for table in tables for name in table}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdfunc.arrays import Array
+from pdfunc.arrays import Array, distinct_rows
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
 from pdfunc.numerics.graph.interpreter import Interpreter
@@ -19,7 +19,7 @@ DETAIL = 1024
 SPARE_PANELS = 64
 """The most that a rule gains for parameters that are possible but not likely."""
 NO_PARAMETERS = np.zeros((1, 0))
-_MOST_PANELS = 8192  # that probing adds
+_MOST_PANELS, _MOST_PANELS_IN_ALL = 8192, 32768  # that probing adds to one row, and to many
 _CELLS = 2**19  # nodes times members, evaluated at once
 _OVERFLOWS_WITHIN = 1e-20  # of an end, where a value that is not finite means a divergence
 
@@ -37,6 +37,17 @@ class Integral:
     """One or more functions, at the `nodes` of a rule. They may depend on its `rows` too."""
     negligible: float = 0.0
     """An error that never matters, for functions that are 0 but for rounding."""
+    is_tied: bool = False
+    """Whether rows with the same limits keep the same panels, so that they share their nodes."""
+    variable: str = "x"
+    """Its name in messages."""
+    search: int = DETAIL
+    """Panels in the search for narrow peaks, over all rows."""
+
+    @property
+    def detail(self) -> int:
+        """Those of each row."""
+        return min(max(self.search // len(self.rule.limits), 1), DETAIL)
 
     def values(self) -> list[Node]:
         """[function][row], unchecked: for what is fitted. NaN where an end diverges."""
@@ -65,9 +76,12 @@ class Integral:
             results.append((value, size, graph.apply("abs", error)))
         return results
 
-    def probed(self, members: Array, detail: int = DETAIL, most: int = _MOST_PANELS) -> Probed:
+    def probed(self, members: Array, detail: int | None = None, most: int | None = None) -> Probed:
         """The rule, refined until it is well within ACCURACY for parameters[member, parameter]."""
-        first_fault = None
+        first_fault, detail = None, self.detail if detail is None else detail
+        if most is None:
+            rows = len(self.rule.limits)
+            most = min(_MOST_PANELS * rows, _MOST_PANELS_IN_ALL + SPARE_PANELS * rows)
         while len(members):
             rule, is_wrong, fault = self._refine(members, detail, len(self.rule) + most)
             if not is_wrong.any():
@@ -95,13 +109,20 @@ class Integral:
             is_open = np.isnan(found[1]) & (fresh.panels["kind"] == TAIL)[:, None, None]
             is_rough = ((found[1] > aims) | is_open) & ~_undefined(both, sizes).any(axis=(0, 1))
             divide = is_rough.any(axis=(1, 2)) & fresh.is_divisible
+            if self.is_tied:
+                twins = _twins(fresh)
+                divide = np.isin(twins, twins[divide])
             divide &= len(both) + divide.sum() <= most
             kept.append(found[:, ~divide])
             settled, fresh = settled + fresh[~divide], fresh[divide].refined()
         is_right = _by_row(settled, errors) <= ACCURACY * scales + self.negligible
         is_wrong = np.asarray(~is_right.all(axis=(0, 1)))
         first = is_wrong.argmax()
-        fault = _fault(settled, sizes[..., [first]], errors[..., first]) if is_wrong.any() else None
+        fault = None
+        if is_wrong.any():
+            is_faulty = ~is_right[..., first].all(axis=1)[settled.panels["row"]]
+            own = settled[is_faulty], sizes[is_faulty][..., [first]], errors[is_faulty][..., first]
+            fault = _fault(*own, self.variable)
         order = np.argsort(settled.panels, order=["row", "end", "near"])
         return settled[order], is_wrong, fault
 
@@ -117,6 +138,12 @@ class Integral:
         return np.hstack(found).reshape(-1, 2, len(rule), len(members)).transpose(1, 2, 0, 3)
 
 
+def _twins(rule: Rule) -> Array:
+    """A number for each panel, equal for those that differ in their row alone."""
+    shapes = [rule.panels[name] for name in ("kind", "end", "near", "far")]
+    return distinct_rows([*rule.limits[rule.panels["row"]].T, *shapes])[1]
+
+
 def _by_row(rule: Rule, values: Array) -> Array:
     totals = np.zeros((len(rule.limits), *values.shape[1:]))
     with np.errstate(all="ignore"):
@@ -130,16 +157,16 @@ def _undefined(rule: Rule, sizes: Array) -> Array:
     return ~np.isfinite(sizes) & is_inside[:, None, None]
 
 
-def _fault(rule: Rule, sizes: Array, errors: Array) -> str:
+def _fault(rule: Rule, sizes: Array, errors: Array, x: str) -> str:
     near, far = rule.panels["near"], rule.panels["far"]
     places = rule.position(np.where(near < 1e-6, 0, (near + far) / 2))
     is_undefined = _undefined(rule, sizes).any(axis=(1, 2))
     if is_undefined.any():
         low, high = np.sort(rule.position(np.array([near, far]))[:, is_undefined.argmax()])
-        return f"has an integrand that is not finite somewhere in {low:.4g} < x < {high:.4g}"
+        return f"has an integrand that is not finite somewhere in {low:.4g} < {x} < {high:.4g}"
     worst = np.where(np.isfinite(errors), errors, np.inf).max(axis=1).argmax()
     if not np.isfinite(errors[worst]).all():
-        return f"diverges at x = {places[worst]:.4g}"
+        return f"diverges at {x} = {places[worst]:.4g}"
     if rule.is_divisible[worst]:
-        return f"varies too fast near x = {places[worst]:.4g} for an accuracy of {ACCURACY:g}"
-    return f"diverges at x = {places[worst]:.4g}, or converges too slowly to be computed"
+        return f"varies too fast near {x} = {places[worst]:.4g} for an accuracy of {ACCURACY:g}"
+    return f"diverges at {x} = {places[worst]:.4g}, or converges too slowly to be computed"

@@ -2,7 +2,8 @@
 
 Inside an interval a panel is Gauss-Legendre in x. Toward an end that needs it, panels are
 Gauss-Legendre in the logarithm of the distance from that end, and the last stretch, the tail, is
-the power law through two nodes. So x^-0.99 and (1 - x)^-0.9 cost a few panels each.
+the power law through two nodes. So x^-0.99 and (1 - x)^-0.9 cost a few panels each. An
+infinite limit is drawn in to a finite one, where a power law's fall becomes such an end.
 """
 
 from dataclasses import dataclass, replace
@@ -15,6 +16,7 @@ from numpy.polynomial import legendre
 from pdfunc.arrays import Array
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
+from pdfunc.numerics.separation import Separated
 
 EVEN, LOGARITHMIC, TAIL = range(3)
 _PANEL = np.dtype([("row", int), ("kind", int), ("end", int), ("near", float), ("far", float)])
@@ -34,14 +36,16 @@ class Rule:
 
     limits: Array
     panels: Array
+    is_linear: bool = False
+    """Whether a tail is taken as flat, and so must be short. Sums are then linear maps."""
 
     @classmethod
-    def plain(cls, low: Any, high: Any) -> "Rule":
+    def plain(cls, low: Any, high: Any, is_linear: bool = False) -> "Rule":
         """One panel for each pair of limits."""
         limits = np.column_stack([low, high]).astype(float)
         panels = np.zeros(len(limits), _PANEL)
         panels["row"], panels["far"] = np.arange(len(limits)), 1
-        return cls(limits, panels)
+        return cls(limits, panels, is_linear)
 
     @classmethod
     def graded(cls, low: float, high: float, depth: int) -> "Rule":
@@ -61,24 +65,58 @@ class Rule:
     def __add__(self, other: "Rule") -> "Rule":
         return replace(self, panels=np.concatenate([self.panels, other.panels]))
 
+    def repeated(self, sources: Array) -> "Rule":
+        """Row i is this rule's row sources[i]."""
+        order = np.argsort(self.panels["row"], kind="stable")
+        sizes = np.bincount(self.panels["row"])
+        rows = np.arange(len(sources)).repeat(counts := sizes[sources])
+        places = np.arange(len(rows)) - (counts.cumsum() - counts)[rows]
+        panels = self.panels[order[(sizes.cumsum() - sizes)[sources][rows] + places]]
+        panels["row"] = rows
+        return replace(self, limits=self.limits[sources], panels=panels)
+
+    @cached_property
+    def _spans(self) -> Array:
+        """[panel, end]: the limits, with an infinite one drawn in."""
+        limits = self.limits[self.panels["row"]]
+        other = limits[:, ::-1]
+        drawn = np.where(np.isinf(other), 0, other)
+        return np.where(np.isinf(limits), drawn + [-1, 1] * np.maximum(np.abs(drawn), 1), limits)
+
     @cached_property
     def _origins(self) -> Array:
-        return self.limits[self.panels["row"], self.panels["end"]]
+        return self._spans[np.arange(len(self)), self.panels["end"]]
 
     @cached_property
     def _widths(self) -> Array:
-        return np.diff(self.limits)[self.panels["row"], 0]
+        return np.diff(self._spans)[:, 0]
+
+    def _drawn_in(self, shares: Array) -> Array:
+        return self._origins + (1 - 2 * self.panels["end"]) * self._widths * shares
+
+    def _stretched(self, shares: Array) -> tuple[Array, Any]:
+        """x = t + w (1 - s)^2 / s, a share s of the width w from an infinite end; and dx/dt."""
+        x = t = self._drawn_in(shares)
+        slope: Any = 1.0
+        for end, is_open in enumerate(np.isinf(self.limits[self.panels["row"]]).T):
+            if is_open.any():
+                s = np.where(is_open, np.abs(t - self._spans[:, end]) / self._widths, 1)
+                with np.errstate(divide="ignore"):
+                    x = x + (2 * end - 1) * self._widths * (1 - s) ** 2 / s
+                    slope = slope + (1 / s**2 - 1)
+        return x, slope
 
     def position(self, shares: Array) -> Array:
         """x for distances[..., panel]."""
-        return self._origins + (1 - 2 * self.panels["end"]) * self._widths * shares
+        return self._stretched(shares)[0]
 
     def _rounded(self, shares: Array) -> Array:
         """The distances that x really has, which near 1 differ much from those asked for."""
-        return np.abs(self.position(shares) - self._origins) / self._widths
+        return np.abs(self._drawn_in(shares) - self._origins) / self._widths
 
     def _resolution(self, shares: Any) -> Array:
-        spacing = np.spacing(np.abs(self._origins) + self._widths * shares)
+        is_open = np.isinf(self.limits[self.panels["row"], self.panels["end"]])
+        spacing = np.spacing(np.abs(self._origins) + self._widths * np.maximum(shares, is_open))
         return np.maximum(1024 * spacing / self._widths, _DEEPEST)
 
     @property
@@ -136,8 +174,11 @@ class Rule:
         return rest + replace(self, panels=np.concatenate([ends, tails]))
 
     @cached_property
-    def _table(self) -> tuple[Array, Array, Array]:
-        """Nodes, weights, and the panel of each. A tail's two nodes come after all others."""
+    def _table(self) -> tuple[Array, Array, Array, Array]:
+        """Nodes, weights, the panel of each, and ln of the ratio of each tail's two distances.
+
+        A tail's nodes come after all others.
+        """
         body, tails = (np.flatnonzero((self.panels["kind"] == TAIL) == t) for t in (False, True))
         rule = self[body]
         near, far = rule.panels["near"], rule.panels["far"]
@@ -147,10 +188,15 @@ class Rule:
         shares[:, is_log], weights[:, is_log] = rule[is_log]._logarithmic()
         ends = self[tails]
         reach = ends._rounded(ends.panels["far"] * np.array([[1], [0.5]]))
+        ratios = np.log(reach[0] / reach[1])
+        reach = reach[:1] if self.is_linear else reach
+        (inside, slopes), (last, last_slopes) = rule._stretched(shares), ends._stretched(reach)
+        weights, last_weights = weights * rule._widths * slopes, reach * ends._widths * last_slopes
         return (
-            np.r_[rule.position(shares).T.ravel(), ends.position(reach).ravel()],
-            np.r_[(weights * rule._widths).T.ravel(), (reach * ends._widths).ravel()],
-            np.r_[body.repeat(_ORDER), tails, tails],
+            np.r_[inside.T.ravel(), last.ravel()],
+            np.r_[weights.T.ravel(), last_weights.ravel()],
+            np.r_[body.repeat(_ORDER), np.tile(tails, len(reach))],
+            ratios,
         )
 
     def _logarithmic(self) -> tuple[Array, Array]:
@@ -170,6 +216,14 @@ class Rule:
         """The integral that each node belongs to."""
         return self.panels["row"][self._table[2]]
 
+    @cached_property
+    def _places(self) -> Array | None:
+        """For each node, its number among the distinct ones, if most rows share theirs."""
+        if len(self.limits) == 1:
+            return None
+        distinct, places = np.unique(self.nodes, return_inverse=True)
+        return places if 2 * len(distinct) <= len(places) else None
+
     def sums(self, values: Node, groups: Array, count: int, negligible: float = 0) -> Node:
         """The integral of values[node] over each of `count` groups[panel].
 
@@ -177,20 +231,30 @@ class Rule:
         """
         if values == graph.ZERO:
             return graph.constant(np.zeros(count))
-        _, weights, panels = self._table
-        tails = int((self.panels["kind"] == TAIL).sum())
+        _, weights, panels, ratios = self._table
+        tails = 0 if self.is_linear else len(ratios)
         body = len(weights) - 2 * tails
         targets = np.r_[groups[panels[:body]], count + np.arange(2 * tails)]
-        gathered = add_up(values, targets, count + 2 * tails, weights, dense := count == 1)
+        if self._places is None:
+            gathered = add_up(values, targets, count + 2 * tails, weights, dense := count == 1)
+
+            def part(start: int, size: int) -> Node:
+                return _slice(gathered, start, size, dense) if tails else gathered
+        else:
+            separated = Separated(graph.spread(values, len(weights)), self.rows, self._places)
+
+            def part(start: int, size: int) -> Node:
+                own = np.flatnonzero((start <= targets) & (targets < start + size))
+                return separated.sums(own, targets[own] - start, weights[own], size)
+
+        total = part(0, count)
         if not tails:
-            return gathered
-        total = _slice(gathered, 0, count, dense)
-        outer, inner = (_slice(gathered, count + start, tails, dense) for start in (0, tails))
+            return total
+        outer, inner = part(count, tails), part(count + tails, tails)
         sizes = [graph.apply("abs", each) for each in (outer, inner)]
         fall = graph.apply("log_of_base", sizes[0]) - graph.apply("log_of_base", sizes[1])
         is_finite = _nan_if_negative((1 - _LEAST_FALL) * sizes[0] + negligible - sizes[1])
         extrapolated = outer * graph.apply("inverse_or_zero", fall) * is_finite
-        ratios = np.log(weights[body:-tails] / weights[-tails:])
         return total + add_up(extrapolated, groups[panels[-tails:]], count, ratios)
 
 
