@@ -12,7 +12,7 @@ from pydantic import (
     model_validator,
 )
 
-from pdfunc.config.closure.block import ClosureConfig, true_values
+from pdfunc.config.closure.block import ClosureConfig
 from pdfunc.config.model.expressions import TOY_MODEL
 from pdfunc.config.problem import ProblemConfig
 from pdfunc.config.scans import ScansConfig
@@ -20,6 +20,7 @@ from pdfunc.config.source import Source
 from pdfunc.errors import InputError, under
 from pdfunc.inference.experiment import Experiment
 from pdfunc.inference.truth import Goodness, Truth
+from pdfunc.inference.truths import true_values
 from pdfunc.likelihoods import AnyLikelihood
 from pdfunc.likelihoods.base import Likelihood
 from pdfunc.methods import method_class
@@ -97,6 +98,7 @@ class Config(ProblemConfig, _Identity):
         """The problem with its measured or simulated values, and the truth if one is given."""
         if self.data.simulation or self.closure.replaces_data:
             problem, truth = self.for_coverage()
+            truth = truth.of_trial(problem, Streams(self.seed))
             draw = truth.trial if self.closure.priors else truth.measure
             return draw(problem, Streams(self.seed)), truth
         form = self.closure.true_form(self)

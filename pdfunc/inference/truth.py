@@ -1,7 +1,8 @@
 """The true law of a closure test, and the pseudo-experiments that it produces."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -71,6 +72,24 @@ class CountMeasurement:
         return generator.poisson(expected).astype(float)
 
 
+class Law(NamedTuple):
+    """What one trial of many takes as true."""
+
+    name: str
+    values: Array
+    parameters: Array
+
+
+class Truths(Protocol):
+    is_prior: ClassVar[bool]
+    """Whether the posterior of each trial is exactly the law of its truth, given its data."""
+
+    def prepare(self, problem: Problem, trials: int) -> None:
+        """Read now whatever so many trials need."""
+
+    def draw(self, problem: Problem, streams: Streams) -> Law: ...
+
+
 @dataclass(frozen=True)
 class Truth:
     values: Array
@@ -84,6 +103,23 @@ class Truth:
     redraws_priors: bool = False
     goodness: Goodness | None = None
     """If the truth is the best fit to measured data: how well it describes them."""
+    truths: Truths | None = None
+    """If each trial has its own. `values` then only sets the size of simulated errors."""
+    name: str | None = None
+    """Of one that came from `truths`."""
+    expected: Array | None = None
+    """Of such a one: the values that the errors were sized for. Those of counts must follow."""
+
+    def of_trial(self, problem: Problem, streams: Streams) -> "Truth":
+        if self.truths is None:
+            return self
+        law = self.truths.draw(problem, streams)
+        return replace(self, truths=None, expected=self.values, **law._asdict())
+
+    def entries(self, problem: Problem, parameters: Sequence[str]) -> Array:
+        """`values`, then the truths of these parameters."""
+        own = dict(zip(problem.parameters.names, self.parameters, strict=True))
+        return np.r_[self.values, [own.get(name, np.nan) for name in parameters]]
 
     @property
     def is_doubtful(self) -> bool:
@@ -92,12 +128,17 @@ class Truth:
 
     def measure(self, problem: Problem, streams: Streams) -> Problem:
         values = self.values[: len(problem.data)]
+        if problem.model.theory.counts_events and self.expected is not None:
+            errors = problem.data.errors * np.sqrt(values / self.expected[: len(values)])
+            problem = replace(problem, data=replace(problem.data, errors=errors))
         if self.measurement is not None:
             values = self.measurement.draw(values, streams.generator("data"))
         return problem.with_values(values + self.offsets)
 
     def trial(self, problem: Problem, streams: Streams) -> Problem:
         """`measure` and, if asked, each normal prior measured again about its parameter's truth."""
+        if self.truths is not None:
+            return self.of_trial(problem, streams).trial(problem, streams)
         parameters = problem.parameters
         if self.redraws_priors and parameters.has_prior.any():
             centres = np.where(np.isnan(self.parameters), parameters.prior_mean, self.parameters)

@@ -62,6 +62,19 @@ class Parameters:
         points = np.where(self.has_prior, self.prior_mean + self.prior_std * normal, points)
         return np.clip(points, self.lower, self.upper)
 
+    def prior_draws(self, generator: np.random.Generator, count: int) -> Array:
+        """[draw, parameter]: uniform in a range, or normal and cut at the range. See is_proper."""
+        from scipy.special import ndtr, ndtri
+
+        uniform = generator.random((count, len(self)))
+        with np.errstate(invalid="ignore"):
+            ends = (np.array([self.lower, self.upper]) - self.prior_mean) / self.prior_std
+            side = np.where(ends[0] > 0, -1, 1)  # the lower tail keeps its precision
+            low, high = ndtr(side * ends)
+            normal = self.prior_mean + self.prior_std * side * ndtri(low + (high - low) * uniform)
+            flat = self.lower + (self.upper - self.lower) * uniform
+        return np.clip(np.where(self.has_prior, normal, flat), self.lower, self.upper)
+
     @property
     def is_proper(self) -> Array:
         """Whether each has a prior that can be normalised."""

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 _NAME_COLUMNS = ("method", "quantity", "dataset", "parameter", "source", "reference", "rival")
-_TEXT_COLUMNS = (*_NAME_COLUMNS, "limited_by", "problems")
+_TEXT_COLUMNS = (*_NAME_COLUMNS, "name", "limited_by", "problems")
 _POINT = {"method", "quantity", "dataset", "point", "x", "Q2"}
 _COLUMNS = {
     "parameters": {"method", "parameter", "mean", "std"},

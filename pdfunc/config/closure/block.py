@@ -1,14 +1,15 @@
 """The `closure` block: the true law behind simulated data, and faults to plant in them."""
 
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from pdfunc.arrays import Array
+from pdfunc.config.closure.formulas import TrueFormConfig
 from pdfunc.config.closure.lhapdf import LhapdfTruthConfig
-from pdfunc.config.model.formulas import Formula
+from pdfunc.config.closure.truths import AnyTruths, build_truths
 from pdfunc.config.problem import ProblemConfig
 from pdfunc.errors import InputError, suggest, under
 from pdfunc.inference.truth import (
@@ -18,41 +19,11 @@ from pdfunc.inference.truth import (
     Measurement,
     Truth,
 )
+from pdfunc.inference.truths import true_values
 from pdfunc.model.data.points import Data
-from pdfunc.model.expressions import Expression
 from pdfunc.model.forms.base import Form
 from pdfunc.model.problem import Problem
 from pdfunc.options import Number, Options
-
-
-class TrueFormConfig(Options):
-    """PDFs that differ from the fitted ones. Those not listed keep the model's form."""
-
-    pdfs: dict[str, Formula] = {}
-    parameters: dict[str, Number] = {}
-    """Further parameters, and values in place of the model's `truth`."""
-
-    def form(self, config: ProblemConfig) -> Form:
-        return config.model.true_form(self.pdfs, self.parameters)
-
-    def require_effect(self, config: ProblemConfig, problem: Problem) -> None:
-        """A planted truth that the data never see would pass for a successful test."""
-        used = {name for text in self.pdfs.values() for name in Expression.parse(text).names}
-        known = {*config.model.parameters, *used}
-        for name in self.parameters:
-            if name not in known or name in config.model.solved_names:
-                message = f"is not a parameter that the truth uses; {suggest(name, known - {name})}"
-                raise InputError(message, ("parameters", name))
-        if not self.pdfs:
-            return
-        bent = {name: f"({text}) * (1 + x/7) + x * (1 - x)" for name, text in self.pdfs.items()}
-        forms = self.form(config), self.model_copy(update={"pdfs": bent}).form(config)
-        if np.array_equal(*(problem.model.predict(form).payload for form in forms)):
-            raise InputError(
-                f"reaches no data point: no measured observable uses {' or '.join(self.pdfs)}; "
-                "write the observables in terms of the PDFs",
-                ("pdfs",),
-            )
 
 
 def _choose_truth(given: Any, info: ValidationInfo) -> Any:
@@ -70,6 +41,8 @@ class ClosureConfig(Options):
     truth: Annotated[TrueFormConfig | LhapdfTruthConfig | None, BeforeValidator(_choose_truth)] = (
         None
     )
+    truths: AnyTruths | None = None
+    """A new truth in each trial: from the priors, or from a list in turn."""
     shift: dict[str, Number] | None = None
     """Data set -> a bias, in units of each point's uncorrelated error."""
     understate: dict[str, Annotated[Number, Field(ge=0)]] | None = None
@@ -81,37 +54,50 @@ class ClosureConfig(Options):
         """Version 0.1.0 wrote exactly this block into the stored config of every plain fit."""
         return {} if given == {"level": 2, "shift": {}, "understate": {}} else given
 
+    @model_validator(mode="after")
+    def _has_one_law(self) -> Self:
+        if self.truth and self.truths:
+            raise InputError("give `truth` or `truths`, and not both", ("truths",))
+        if self.truths == "prior" and self.priors == "redrawn":
+            raise InputError(
+                "truths from the priors already scatter about their centres; remove this key",
+                ("priors",),
+            )
+        return self
+
     @property
     def plants_faults(self) -> bool:
-        return bool(self.truth or self.shift or self.understate)
+        return bool(self.truth or isinstance(self.truths, list) or self.shift or self.understate)
 
     @property
     def replaces_data(self) -> bool:
         """Whether `fit` takes pseudodata in place of measured values."""
-        return self.level is not None or self.plants_faults
+        return self.level is not None or self.truths is not None or self.plants_faults
 
     def true_parameters(self, config: ProblemConfig) -> Array:
         """NaN if none is given, or the true law is not of the fitted form."""
         model = config.model
         if self.truth is None:
             return np.array(model.true_parameters() or [np.nan] * len(model.free_names))
-        if not isinstance(self.truth, TrueFormConfig) or self.truth.pdfs:
-            return np.full(len(model.free_names), np.nan)
-        given = self.truth.parameters
-        return np.array([given.get(p, model.parameters[p].truth) for p in model.free_names], float)
+        return self.truth.true_parameters(config)
 
     def require_effect(self, config: ProblemConfig, problem: Problem) -> None:
-        if isinstance(self.truth, TrueFormConfig):
+        if self.truth is not None:
             with under("closure", "truth"):
                 self.truth.require_effect(config, problem)
 
     def true_form(self, config: ProblemConfig) -> Form | None:
-        """None when the config gives no truth."""
+        """None when the config gives no truth. With `truths`, it sizes simulated errors."""
+        if isinstance(self.truths, list):
+            with under("closure", "truths", 0):
+                return self.truths[0].form(config)
         if self.truth is not None:
             with under("closure", "truth"):
                 return self.truth.form(config)
         with under("model"):
             values = config.model.true_parameters()
+        if values is None and self.truths:
+            values = config.model.free_parameters().first_guess().tolist()
         return None if values is None else config.form(values)
 
     def build(
@@ -140,7 +126,9 @@ class ClosureConfig(Options):
             reported = self._reported(data)
         redraws = self.priors == "redrawn" if self.priors else goodness is not None
         noise = None if self.level == 0 else measurement
-        truth = Truth(values, parameters, noise, offsets, redraws, goodness)
+        with under("closure", "truths"):
+            others = self.truths and build_truths(self.truths, config, problem)
+        truth = Truth(values, parameters, noise, offsets, redraws, goodness, others or None)
         return replace(problem, data=reported, noisy_replicas=self.level in (2, None)), truth
 
     def _offsets(self, data: Data) -> Array:
@@ -175,15 +163,3 @@ class ClosureConfig(Options):
             additive=data.additive * by_source,
             multiplicative=data.multiplicative * by_source,
         )
-
-
-def true_values(problem: Problem, form: Form) -> Array:
-    """Every quantity that gets a band, for a form without free parameters."""
-    model = problem.model
-    try:
-        values: Array = model.quantities.node(model.theory, form).payload
-    except KeyError as error:
-        raise InputError(f"needs a value for the parameter {error}", ("closure", "truth")) from None
-    if not np.isfinite(values[: len(problem.data)]).all():
-        raise InputError("the predictions are not finite at the truth", ("model", "parameters"))
-    return values

@@ -1,15 +1,20 @@
 """An LHAPDF set as the truth of a closure test."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Self
 
+import numpy as np
 from pydantic import AfterValidator, TypeAdapter, ValidationInfo, model_validator
 
+from pdfunc.arrays import Array
 from pdfunc.config.problem import ProblemConfig
 from pdfunc.errors import InputError, under
-from pdfunc.formats.theory.lhapdf import read_form
+from pdfunc.formats.theory.lhapdf import read_forms
 from pdfunc.formats.theory.lhapdf_sets import info_file, member_file
 from pdfunc.model.forms.base import Form
+from pdfunc.model.problem import Problem
 from pdfunc.options import InputPath, Options
 
 
@@ -35,9 +40,22 @@ class LhapdfTruthConfig(Options):
         object.__setattr__(self, "info", found)  # the block is frozen once this has run
         return self
 
+    def reader(self, config: ProblemConfig) -> Callable[[Sequence[int]], Sequence[Form]]:
+        """From members' numbers to their PDFs at the starting scale, which the theory evolves."""
+        if (scheme := config.scheme) is None:
+            raise InputError("needs a `theory` with QCD evolution", ("lhapdf",))
+        flavours = scheme.starting_flavours
+        return partial(
+            read_forms, self.lhapdf, scale=scheme.start, flavours=flavours, info=self.info
+        )
+
     def form(self, config: ProblemConfig) -> Form:
-        """The set at the starting scale. The fit's own theory evolves it."""
+        read = self.reader(config)
         with under("lhapdf"):
-            if (scheme := config.scheme) is None:
-                raise InputError("needs a `theory` with QCD evolution")
-            return read_form(self.lhapdf, scheme.start, scheme.starting_flavours, self.info)
+            return read([0])[0]
+
+    def true_parameters(self, config: ProblemConfig) -> Array:
+        return np.full(len(config.model.free_names), np.nan)
+
+    def require_effect(self, config: ProblemConfig, problem: Problem) -> None:
+        """Every prediction takes it."""

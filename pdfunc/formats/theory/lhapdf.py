@@ -1,6 +1,6 @@
 """An LHAPDF member as a form, and the text of a set's files."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -38,7 +38,14 @@ class GridForm(Form):
 
 def read_form(path: Path, scale: float, flavours: int, info: Path | None = None) -> GridForm:
     """The gluon and the `flavours` lightest quarks at Q2 = `scale`, of a member or of member 0."""
-    pdfs = read_set(path, [0], info)
+    return read_forms(path, [0], scale, flavours, info)[0]
+
+
+def read_forms(
+    path: Path, members: Sequence[int], scale: float, flavours: int, info: Path | None = None
+) -> list[GridForm]:
+    """As `read_form`, for each of these members."""
+    pdfs = read_set(path, members, info)
     low, high = pdfs.grid.scales
     if not low * (1 - 2 * _ROUNDING) <= scale <= high * (1 + 2 * _ROUNDING):
         raise InputError(
@@ -57,7 +64,11 @@ def read_form(path: Path, scale: float, flavours: int, info: Path | None = None)
             f"{flavours} flavours; give `theory` the set's mc and mb, and a Q2_0 above mc^2 if "
             "the set has charm at every scale"
         )
-    return GridForm(grid, scale, PARTONS[GLUON - flavours : GLUON + flavours + 1])
+    names = PARTONS[GLUON - flavours : GLUON + flavours + 1]
+    return [
+        GridForm(replace(grid, subgrids=[side._replace(values=values[None])]), scale, names)
+        for values in side.values
+    ]
 
 
 def _holds(grid: Subgrid, energy: float) -> bool:

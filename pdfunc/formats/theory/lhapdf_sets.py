@@ -23,6 +23,7 @@ PDG_NUMBERS = [pid or 21 for pid in range(-GLUON, GLUON + 1)]
 COLUMNS = [*PDG_NUMBERS, -6, 6, 22]
 """Of a set that was read: PARTONS, then top and the photon. What it lacks is zero."""
 _ARCHIVES = (".tar.gz", ".tgz", ".tar")
+_DAMAGED = (tarfile.TarError, OSError, EOFError, zlib.error)
 _MEMBER = re.compile(r"([^.].*)_(\d{4,})\.dat")
 _COMMENT = re.compile(r"#.*")
 _SEPARATOR = re.compile(r"\n[ \t]*---[ \t\r]*$", re.MULTILINE)
@@ -58,6 +59,27 @@ def member_file(folder: Path, member: int) -> Path:
     if not path.is_file():
         raise InputError(f"{folder} is not a whole LHAPDF set: it has no {path.name}")
     return path
+
+
+def members_present(path: Path) -> list[int]:
+    """Those that a folder or an archive holds, whatever its description declares."""
+    if is_archive(path):
+        try:
+            with tarfile.open(path, "r|*") as archive:
+                names = [PurePosixPath(item.name).name for item in archive]
+        except _DAMAGED as error:
+            raise _not_whole(path, error) from None
+    elif path.is_dir():
+        names = [file.name for file in path.iterdir()]
+    else:
+        return [0]
+    if not (found := {int(match[2]) for match in map(_MEMBER.fullmatch, names) if match}):
+        raise InputError(f"{path} is not an LHAPDF set: it has no member such as NAME_0000.dat")
+    return sorted(found)
+
+
+def _not_whole(archive: Path, error: Exception) -> InputError:
+    return InputError(f"{archive.name} is not a whole archive ({error}); fetch it again")
 
 
 def info_file(member: Path) -> Path:
@@ -139,8 +161,8 @@ def _unpacked(path: Path, members: Sequence[int] | None) -> tuple[dict[str, Any]
                     entries = _entries(name, text)
                 if entries is not None and members and found.keys() >= set(members):
                     break
-    except (tarfile.TarError, OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{path.name} is not a whole archive ({error}); fetch it again") from None
+    except _DAMAGED as error:
+        raise _not_whole(path, error) from None
     members = members or _all(entries or {}, path)
     for member in (member for member in members if member not in found):
         raise InputError(f"{path} is not a whole LHAPDF set: it has no member {member}")

@@ -84,6 +84,7 @@ class Outcomes:
     mean: Array
     std: Array
     truth: Array
+    """[quantity], or [trial, quantity] if each trial has its own."""
     members: int | None = None
     in_interval: Array | None = None
     """Whether each central interval holds the truth; None if they are mean ± std."""
@@ -91,7 +92,17 @@ class Outcomes:
     def __getitem__(self, columns: Any) -> "Outcomes":
         inside = None if self.in_interval is None else self.in_interval[:, columns]
         mean, std = self.mean[:, columns], self.std[:, columns]
-        return Outcomes(mean, std, self.truth[columns], self.members, inside)
+        return Outcomes(mean, std, self.truth[..., columns], self.members, inside)
+
+    def of_trials(self, trials: Any) -> "Outcomes":
+        inside = None if self.in_interval is None else self.in_interval[trials]
+        truth = self.truth[trials] if self.truth.ndim > 1 else self.truth
+        return Outcomes(self.mean[trials], self.std[trials], truth, self.members, inside)
+
+    @property
+    def has_truth(self) -> Array:
+        """For each quantity, whether every trial has one."""
+        return np.asarray(np.isfinite(np.atleast_2d(self.truth)).all(axis=0))
 
     def band_hits(self) -> Hits:
         return Hits(np.abs(self.pulls) <= 1, expected_coverage(self.members))
@@ -117,7 +128,7 @@ class Outcomes:
         coverage, error = mean_and_error(np.abs(self.pulls) <= 1)
         pull, pull_error = mean_and_error(self.pulls)
         in_interval, interval_error = mean_and_error(self.interval_hits().inside)
-        known = np.where(np.isfinite(self.truth), 1, np.nan)
+        known, truths = np.where(self.has_truth, 1, np.nan), np.atleast_2d(self.truth)
         return {
             "coverage": coverage * known,
             "error": error * known,
@@ -125,7 +136,7 @@ class Outcomes:
             "bias": mean_and_error(self.mean - self.truth)[0],
             "pull_mean": pull,
             "pull_std": pull_error * np.sqrt(np.isfinite(self.pulls).sum(axis=0)),
-            "truth": self.truth,
+            "truth": np.where((truths == truths[0]).all(axis=0), truths[0], np.nan),
             "interval_coverage": in_interval * known,
             "interval_error": interval_error * known,
         }
@@ -179,7 +190,7 @@ class Outcomes:
 
         With `mixed` data sets, whose units may differ, those of the correlation matrix.
         """
-        chosen = self[spread_points(len(self.truth))]
+        chosen = self[spread_points(self.mean.shape[1])]
         offsets = (chosen.mean - chosen.truth)[np.isfinite(chosen.std).all(axis=1)]
         widths = np.sqrt(np.diag(covariance))
         if not len(offsets) or not widths.any():

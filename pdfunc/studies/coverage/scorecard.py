@@ -24,7 +24,7 @@ class Scorecard:
         self.outcomes, self.labels = outcomes, labels
         self.roles, self.x = np.array(labels["role"]), np.array(labels["x"], float)
         rows = defaultdict(list)
-        for row in np.flatnonzero(self._can_be_judged()):
+        for row in np.flatnonzero(self.can_be_judged):
             place = "dataset" if self.roles[row] == "observable" else "Q2"
             rows[labels["quantity"][row], labels["role"][row], labels[place][row]].append(row)
         self.curves = [
@@ -40,17 +40,18 @@ class Scorecard:
             if self.roles[rows[0]] in _ROLES
         ]
 
-    def _can_be_judged(self) -> Array:
+    @cached_property
+    def can_be_judged(self) -> Array:
         """Not a quantity without a truth or a band, nor one that the form or a sum rule fixes."""
         mean, std, truth = self.outcomes.mean, self.outcomes.std, self.outcomes.truth
         size = np.where(np.isfinite(truth), np.abs(truth), 0)
-        rounding = _EXACT * size + _ROUNDING * size[self.roles == "pdf"].max(initial=0)
+        rounding = _EXACT * size + _ROUNDING * size[..., self.roles == "pdf"].max(initial=0)
         is_observable = self.roles == "observable"
-        rounding[is_observable] = 0
+        rounding[..., is_observable] = 0
         with np.errstate(invalid="ignore"):
             is_fixed = ((std <= rounding) & (np.abs(mean - truth) <= rounding)).all(axis=0)
         has_band = is_observable | ~np.isnan(mean).all(axis=0)
-        return np.asarray(np.isfinite(truth) & has_band & ~is_fixed)
+        return np.asarray(self.outcomes.has_truth & has_band & ~is_fixed)
 
     @cached_property
     def judgement(self) -> Judgement:

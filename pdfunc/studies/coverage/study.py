@@ -11,23 +11,27 @@ import numpy as np
 from pdfunc.arrays import Array, Table, stack_tables
 from pdfunc.config.schema import Config
 from pdfunc.ensemble import Band
+from pdfunc.errors import under
 from pdfunc.methods.base import Method
 from pdfunc.run.encoding import file_name, unpack_ensemble, unpack_json
 from pdfunc.run.tasks import Result, Task
 from pdfunc.run.writer import RunWriter
 from pdfunc.studies.base import Study
 from pdfunc.studies.coverage import calibration
+from pdfunc.studies.coverage.by_truth import by_truth
 from pdfunc.studies.coverage.estimators import (
     Outcomes,
     expected_coverage,
     expected_interval_coverage,
     mean_and_error,
 )
+from pdfunc.studies.coverage.ranks import rank_histograms
 from pdfunc.studies.coverage.scorecard import Scorecard
 from pdfunc.studies.coverage.trials import Trials
 from pdfunc.studies.results.outputs import Outcome, status, write_experiment
 
 _TASK_SECONDS = 0.3
+_KEPT_OF_TRIALS = ("mean", "std", "lower", "upper", "truth_name", "rank")
 _FLAGGED_SHARE = 0.05
 
 
@@ -44,6 +48,9 @@ class Coverage(Study):
         size = max(1, int(_TASK_SECONDS / each))
         blocks = [range(start, min(start + size, total)) for start in range(0, total, size)]
         problem.model.evaluate  # noqa: B018 (built here once, and not once in every task)
+        if self.truth.truths:
+            with under("closure", "truths"):
+                self.truth.truths.prepare(problem, total)
         return [
             Task(f"tasks/{b.start}-{b.stop}", each * len(b), partial(self.trials.run, b))
             for b in blocks
@@ -54,9 +61,6 @@ class Coverage(Study):
         labels, rows, points = self.problem.labels(), len(self.truth.values), len(self.problem.data)
         reference = list(self.config.methods).index(self.config.reference_label)
         reference_widths = _gather(writer, names, f"{reference}.")["std"][:, :points]
-        true_parameters = dict(
-            zip(self.problem.parameters.names, self.truth.parameters, strict=True)
-        )
         first: dict[str, Outcome] = {}
         methods: dict[str, Any] = {}
         tables: dict[str, list[Table]] = defaultdict(list)
@@ -65,8 +69,8 @@ class Coverage(Study):
             mean, std = results["mean"], results["std"]
             ensemble = unpack_ensemble(writer.arrays(names[0], f"first {number}."))
             first[label] = ensemble, Band(mean[0, :rows], std[0, :rows])
-            truth = np.r_[self.truth.values, [true_parameters[p] for p in ensemble.parameter_names]]
-            bands = {key: results[key] for key in ("mean", "std", "lower", "upper")}
+            truth = results.get("truth", self.truth.entries(self.problem, ensemble.parameter_names))
+            bands = {key: results[key] for key in _KEPT_OF_TRIALS if key in results}
             writer.write_arrays(f"trials/{file_name(label)}", bands | {"truth": truth})
             in_interval = (bands["lower"] <= truth) & (truth <= bands["upper"])
             inside = None if ensemble.kind == "eigenvectors" else in_interval
@@ -84,13 +88,23 @@ class Coverage(Study):
                 methods[label]["verdict"] = "inconclusive"
             factor = methods[label]["calibration"]["factor"]
             methods[label]["calibrated_verdict"] = scorecard.calibrated_verdict(factor)
-            for name, table in (
-                ("coverage", labels | outcomes[:rows].pointwise()),
-                ("coverage_levels", outcomes[:points].by_level()),
-                ("verdicts", scorecard.table(factor, unreliable)),
-            ):
+            own = {
+                "coverage": labels | outcomes[:rows].pointwise(),
+                "coverage_levels": outcomes[:points].by_level(),
+                "verdicts": scorecard.table(factor, unreliable),
+            }
+            if "rank" in results:
+                own["ranks"], methods[label]["ranks"] = rank_histograms(
+                    results["rank"], scorecard.labels, scorecard.can_be_judged
+                )
+            elif "truth_name" in results:
+                methods[label]["truths"], for_each = by_truth(
+                    outcomes, results["truth_name"], labels, scorecard.labels
+                )
+                own |= for_each
+            for name, table in own.items():
                 tables[name].append({"method": label} | table)
-        write_experiment(writer, self.trials.experiment(0), self.truth, first)
+        write_experiment(writer, self.trials.experiment(0), self.trials.truth_of(0), first)
         for name, parts in tables.items():
             writer.write_table(name, *parts)
         record = calibration.record(self.config, self.problem, self.truth, methods)

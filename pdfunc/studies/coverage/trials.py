@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pdfunc.arrays import Array
-from pdfunc.ensemble import Ensemble
+from pdfunc.ensemble import Band, Ensemble
 from pdfunc.inference.experiment import Experiment
 from pdfunc.inference.truth import Truth
 from pdfunc.methods.base import Method
@@ -15,6 +15,7 @@ from pdfunc.run.encoding import pack_ensemble, pack_json
 from pdfunc.run.tasks import Result
 from pdfunc.seeds import Streams
 from pdfunc.studies.coverage.estimators import member_covariance
+from pdfunc.studies.coverage.ranks import ranks_of
 from pdfunc.studies.method_run import apply_all
 
 
@@ -24,6 +25,9 @@ class Trials:
     truth: Truth
     methods: Sequence[Method]
     seed: int
+
+    def truth_of(self, trial: int) -> Truth:
+        return self.truth.of_trial(self.problem, Streams(self.seed, trial))
 
     def experiment(self, trial: int) -> Experiment:
         streams = Streams(self.seed, trial)
@@ -35,7 +39,8 @@ class Trials:
         covariances: list[Array | float] = [0.0] * len(self.methods)
         result: Result = {}
         for trial in trials:
-            outcomes = apply_all(self.methods, self.experiment(trial))
+            experiment = self.experiment(trial)
+            outcomes = apply_all(self.methods, experiment)
             for number, (ensemble, band, seconds) in enumerate(outcomes):
                 parameters = ensemble.parameter_band()
                 interval = self.problem.model.interval(ensemble), ensemble.parameter_interval()
@@ -56,12 +61,26 @@ class Trials:
                         "seconds": np.array(seconds),
                     }
                 )
+                if self.truth.truths:
+                    records[number][-1] |= self._on_truth(experiment, ensemble, records[number][-1])
                 if trial == 0:
                     result |= _first_members(number, ensemble)
         for number, rows in enumerate(records):
             result |= {f"{number}.{key}": np.array([row[key] for row in rows]) for key in rows[0]}
             result[f"{number}.covariance"] = np.array([covariances[number]])
         return result
+
+    def _on_truth(
+        self, experiment: Experiment, ensemble: Ensemble, record: dict[str, Array]
+    ) -> dict[str, Array]:
+        """What is recorded besides, when each trial has its own truth."""
+        own = self.truth_of(experiment.streams.trial)
+        truth = own.entries(self.problem, ensemble.parameter_names)
+        found = {"truth": truth, "truth_name": np.array(own.name)}
+        if self.truth.truths and self.truth.truths.is_prior:
+            band = Band(record["mean"], record["std"])
+            found["rank"] = ranks_of(experiment, ensemble, band, truth)
+        return found
 
 
 def _first_members(number: int, ensemble: Ensemble) -> Result:
