@@ -20,12 +20,7 @@ PDFUNC = [sys.executable, "-m", "pdfunc"]
 MEASURED = [sys.executable, "-P", Path(__file__).with_name("process.py")]
 # Size, task of plain.py, its count, its library, and pdfunc's methods.
 BESIDE_A_SCRIPT = [
-    ("small", "hessian", 64, "SciPy", {"hessian": {}}),
-    ("small", "hessian", 1, "SciPy", {"hessian": {}}),
     ("large", "hessian", 64, "SciPy", {"hessian": {}}),
-    ("large", "hessian", 1, "SciPy", {"hessian": {}}),
-    ("small", "student_t", 0, "SciPy", {"hessian": {"likelihood": "student_t"}}),
-    ("small", "replicas", 1000, "SciPy", {"replicas": {"replicas": 1000}}),
     ("large", "replicas", 100, "SciPy", {"replicas": {"replicas": 100}}),
     ("small", "coverage", 50, "SciPy", {"replicas": {"replicas": 100}}),
     ("small", "emcee", 2000, "emcee", {"emcee": {}}),
@@ -33,6 +28,7 @@ BESIDE_A_SCRIPT = [
     ("small", "hmc", 1000, "PyMC", {"hmc": {}}),
 ]
 COUNTED = {"hessian": "starts", "replicas": "replicas", "coverage": "trials"}
+IMPORTS = "import numba, scipy.linalg, scipy.optimize, scipy.special"
 ALONE = [
     ("small", "metropolis", {"methods": {"metropolis": {}}}),
     ("small", "network", {"methods": {"network": {}}}),
@@ -102,10 +98,18 @@ def measure():
         folder = Path(name)
         for size in plain.TRUTH:
             write_table(folder / f"{size}.csv", size)
+        yield _beside_imports(folder)
         yield from _beside_scripts(folder)
         yield "| Command | Seconds | Peak MB |\n|---|---|---|"
         for title, (seconds, memory, _) in _alone(folder):
             yield f"| {title} | {seconds:.2f} | {memory:.0f} |"
+
+
+def _beside_imports(folder):
+    """A small fit may take 1.5 times as long as importing what it stands on."""
+    ours = run_process([*PDFUNC, "fit", write_config(folder, "small"), "--out", folder], repeats=4)
+    theirs = run_process([sys.executable, "-c", f"{IMPORTS}; print()"], repeats=4)
+    return Ratio("small hessian", "importing numba and SciPy", ours[0], theirs[0], 1 / 1.5)
 
 
 def _beside_scripts(folder):

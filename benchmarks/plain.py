@@ -79,17 +79,12 @@ class Fit:
         return np.std([self.predict(p) for p in members], axis=0)
 
 
-def hessian(fit, starts, **options):
-    best = fit.minimise(fit.start, **options) if options else fit.best(starts)
+def hessian(fit, starts):
+    best = fit.best(starts)
     eigenvalues, axes = np.linalg.eigh(best.jac.T @ best.jac)
     steps = (axes / np.sqrt(eigenvalues)).T
     pairs = [fit.predict(best.x + step) - fit.predict(best.x - step) for step in steps]
     return np.linalg.norm(pairs, axis=0) / 2
-
-
-def student_t(fit, count):
-    """At this scale, SciPy's Cauchy loss is Student's t with 4 degrees of freedom."""
-    return hessian(fit, count, loss="cauchy", f_scale=2)
 
 
 def replicas(fit, count):

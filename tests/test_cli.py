@@ -35,8 +35,6 @@ def test_commands_import_only_what_they_use(tmp_path):
     assert not for_help & {*heavy, "numba", "numpy"}
     assert not imported_by("init", "toy", folder=tmp_path) & {*heavy, "numba", "numpy"}
     assert not imported_by("fit", "toy.yaml", *QUICK, folder=tmp_path) & heavy
-    with_code_cached = imported_by("fit", "toy.yaml", *QUICK, folder=tmp_path)
-    assert not with_code_cached & {"numba", "scipy.special"}
 
 
 def test_compiling_is_explained_once(capsys):

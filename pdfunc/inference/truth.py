@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
+from scipy.special import chdtrc
 
 from pdfunc.arrays import Array
 from pdfunc.inference.experiment import Experiment
 from pdfunc.model.data.points import Data
 from pdfunc.model.problem import Problem
-from pdfunc.numerics.chi2_distribution import p_value
 from pdfunc.seeds import Streams
 
 _POOR_FIT = 1e-3
@@ -31,7 +31,8 @@ class Goodness(NamedTuple):
 
     @property
     def p_value(self) -> float:
-        return p_value(self.chi2, self.degrees_of_freedom) if self.degrees_of_freedom > 0 else 1.0
+        freedom = self.degrees_of_freedom
+        return float(chdtrc(freedom, self.chi2)) if freedom > 0 else 1.0
 
     @property
     def is_poor(self) -> bool:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
+from scipy.special import ndtr
 
 from pdfunc.arrays import Array, Table, stack_tables
 from pdfunc.ensemble import Ensemble
@@ -124,8 +125,6 @@ def _unconstrained(component: Experiment, joint: Array) -> list[str]:
 
 def _laplace_log_evidence(component: Experiment) -> float:
     """The normalised posterior's peak times its Gaussian volume; NaN if a prior is improper."""
-    from scipy.special import ndtr
-
     objective, parameters = component.objective, component.objective.parameters
     mean, std = parameters.prior_mean, parameters.prior_std
     inside = ndtr((parameters.upper - mean) / std) - ndtr((parameters.lower - mean) / std)

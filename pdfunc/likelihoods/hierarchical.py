@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import poch
 
 from pdfunc.arrays import Array
 from pdfunc.ensemble import Ensemble
@@ -27,8 +29,6 @@ class Hierarchical(HeavyTailed):
 
         Split so, the rows' Gauss-Newton curvature is close to the true one, and fits are quick.
         """
-        from scipy.sparse import csr_array
-
         freedom = 2 * self.shape
         sums = csr_array((np.full(len(sets), 1 / freedom), (sets, np.arange(len(sets)))))
         z = graph.linear([(sums, pulls * pulls)])
@@ -54,8 +54,6 @@ class Hierarchical(HeavyTailed):
 
     def _scales(self, breakdown: Breakdown, result: Ensemble) -> tuple[Array, Array]:
         """Given the parameters, 1/s^2 ~ Gamma(k + n/2, k + chi2/2); this averages over them."""
-        from scipy.special import poch
-
         experiment, problem = breakdown.experiment, breakdown.experiment.problem
         shape = self.shape + breakdown.in_set.sum(axis=0) / 2
 

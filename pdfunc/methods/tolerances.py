@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import BeforeValidator
+from scipy.special import chdtri
 
 from pdfunc.arrays import Array, Table
 from pdfunc.ensemble import Ensemble
@@ -164,8 +165,6 @@ def _data_fraction(rays: Rays, fraction: float) -> Lengths:
 
 def _dynamic(rays: Rays) -> Lengths:
     """MSTW's rule: stop where some set's chi2 exceeds its best-fit value times q68 / q50."""
-    from scipy.special import chdtri
-
     breakdown = Breakdown(rays.experiment)
     counts = breakdown.in_set.sum(axis=0)
     at_best = breakdown.chi2(rays.experiment.minima.best)[: len(counts)]

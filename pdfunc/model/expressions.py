@@ -16,12 +16,15 @@ from pdfunc.errors import InputError, suggest
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
 
-FUNCTIONS = ("sqrt", "exp", "log", "sin", "cos", "tan", "atan", "tanh", "abs")
-RESERVED = ("x", "pi", *FUNCTIONS)
+_ELEMENTARY = ("sqrt", "exp", "log", "sin", "cos", "tan", "atan", "tanh", "abs")
+FUNCTIONS = dict.fromkeys((*_ELEMENTARY, "gamma", "lgamma", "erf"), 1) | {"beta": 2}
+"""How many arguments each takes."""
+RESERVED = ("x", "pi", *_ELEMENTARY)
+"""Not `beta` and `gamma`, which are common parameters: only a bracket makes them functions."""
 _NAME = r"[^\W\d]\w*"
 _TOKEN = re.compile(
     rf"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)|(?P<name>{_NAME})"
-    r"|(?P<symbol>\*\*|[<>=!]=|[-+*/^()<>])|(?P<other>\S)"
+    r"|(?P<symbol>\*\*|[<>=!]=|[-+*/^()<>,])|(?P<other>\S)"
 )
 _ALLOWED = f"use numbers, names, + - * / ** ^, brackets, pi and {' '.join(FUNCTIONS)}"
 
@@ -148,7 +151,7 @@ def _translate(
 ) -> tuple[Any, list[ast.expr]]:
     """One postfix item and its operands. Syntax that is not listed here is refused."""
     match node:
-        case ast.Name(id=key) if leaves[key] in FUNCTIONS:
+        case ast.Name(id=key) if leaves[key] in _ELEMENTARY:
             raise InputError(f"{leaves[key]} is a function; write {leaves[key]}(...)")
         case ast.Name(id=key):
             return leaves[key], []
@@ -156,13 +159,18 @@ def _translate(
             return (type(op), 2), [left, right]
         case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
             return (type(op), 1), [operand]
-        case ast.Call(func=ast.Name(id=key), args=[argument]) if leaves[key] in FUNCTIONS:
-            return (leaves[key], 1), [argument]
+        case ast.Call(ast.Name(id=key), arguments, []) if (name := str(leaves[key])) in FUNCTIONS:
+            if len(arguments) != FUNCTIONS[name]:
+                example = ", ".join("ab"[: FUNCTIONS[name]])
+                raise InputError(f"the function is {name}({example}); for a product, write *")
+            return (name, len(arguments)), arguments
         case ast.Call(func=ast.Name(id=key)) if leaves[key] not in FUNCTIONS:
             raise InputError(
                 f"'{leaves[key]}' is not a function (for a product, write *); "
                 + suggest(leaves[key], FUNCTIONS)
             )
+        case ast.Tuple():
+            raise InputError("',' is allowed only between arguments; a decimal is written 0.5")
         case ast.Call(func=ast.BinOp() | ast.Call()):
             raise InputError("a * is missing between two brackets")
         case ast.Compare(left, [op], [right]) if condition and type(op) in _LOGIC:

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 from numpy.polynomial import legendre
+from scipy.sparse import csr_array
 
 from pdfunc.arrays import Array
 from pdfunc.numerics import graph
@@ -279,8 +280,6 @@ def _product(
         matrix = np.zeros(shape)
         matrix[rows, columns] = entries
         return graph.linear([(matrix, values)])
-    from scipy.sparse import csr_array
-
     return graph.linear(
         [(csr_array((entries * np.ones(len(rows)), (rows, columns)), shape), values)]
     )

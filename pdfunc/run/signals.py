@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from multiprocessing import resource_tracker
 from typing import Any
 
 _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -56,8 +57,6 @@ def interruptible() -> Iterator[Callable[[], None]]:
 @contextmanager
 def children_deaf_to_ctrl_c() -> Iterator[None]:
     """Processes started inside inherit a blocked SIGINT, and leave it to their parent."""
-    from multiprocessing import resource_tracker
-
     resource_tracker.ensure_running()  # starting it later would lift the block
     previous = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:

@@ -19,6 +19,7 @@ from pdfunc.run.signals import interruptible
 from pdfunc.run.tasks import Executor, Scheduler
 from pdfunc.run.writer import RunWriter
 from pdfunc.studies.base import Study
+from pdfunc.studies.coverage.study import Coverage
 from pdfunc.studies.fit import Fit
 from pdfunc.studies.progress import Progress
 from pdfunc.studies.sweep import plan_study
@@ -70,8 +71,6 @@ class Driver:
     ) -> Iterator[tuple[Study, Executor]]:
         make: Callable[[Config], Study] = Fit
         if trials is not None:
-            from pdfunc.studies.coverage.study import Coverage  # it needs SciPy, and a fit may not
-
             trials = whole_number("trials", trials, limits.TRIALS)
             make = partial(Coverage, trials=trials)
         with interruptible(), self.progress.explaining_waits(), threadpool_limits(1):

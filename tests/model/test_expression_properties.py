@@ -7,12 +7,13 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from pdfunc.errors import InputError
-from pdfunc.model.expressions import FUNCTIONS, Expression
+from pdfunc.model.expressions import Expression
 from pdfunc.numerics import graph
 from pdfunc.numerics.compiler.program import Program
 
 X = np.array([-1.7, -0.3, 0.05, 0.4, 0.9, 2.5])
 POINT = np.array([0.7, -1.3])
+FUNCTIONS = ("sqrt", "exp", "log", "sin", "cos", "tan", "atan", "tanh", "abs")
 NUMPY = {name: getattr(np, name) for name in FUNCTIONS} | {"pi": np.pi}
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 
@@ -71,9 +72,9 @@ def test_values_and_derivatives_match_numpy(text):
 
 @settings(seeded, max_examples=300)
 @given(
-    st.lists(st.sampled_from([*"xa1.e+-*/^(),[]<=_'\\\n ", "exp", "lambda", "if", "or"])).map(
-        "".join
-    )
+    st.lists(
+        st.sampled_from([*"xa1.e+-*/^(),[]<=_'\\\n ", "exp", "beta", "lambda", "if", "or"])
+    ).map("".join)
     | st.text(),
     st.booleans(),
 )

@@ -50,7 +50,7 @@ class LiveWalk:
         self.unmixed += wanted > _TRAVEL * steps
         out, uniforms = np.zeros((3, live.shape[1])), random((steps, DRAWS_PER_STEP))
         chi2, accepted, travelled = walk(
-            self.density.address, live, start, -2 * floor, self.scale, self.bounds, uniforms, out
+            self.density.state, live, start, -2 * floor, self.scale, self.bounds, uniforms, out
         )
         self.walks, self.steps = self.walks + 1, self.steps + steps
         self.travelled += travelled

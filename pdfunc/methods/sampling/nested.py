@@ -8,6 +8,7 @@ import dynesty
 import numpy as np
 from dynesty.utils import merge_runs
 from pydantic import Field
+from scipy.special import log_ndtr, ndtri_exp
 
 from pdfunc.arrays import Array
 from pdfunc.ensemble import Ensemble
@@ -132,8 +133,6 @@ class Nested(Sampler):
 
 def _from_unit_cube(parameters: Parameters, cube: Array) -> Array:
     """The quantiles `cube` of the priors: flat, or normal and cut to the range."""
-    from scipy.special import log_ndtr, ndtri_exp
-
     lower, upper = parameters.lower, parameters.upper
     mean, std = parameters.prior_mean, parameters.prior_std
     with np.errstate(all="ignore"):

@@ -5,12 +5,12 @@ enter Python for every gradient.
 """
 
 import dataclasses
-from types import SimpleNamespace
 from typing import Any
 
 from pdfunc.arrays import Array
 from pdfunc.libraries import load
-from pdfunc.numerics.sampling.density import Density, c_functions
+from pdfunc.numerics.sampling.c_interface import c_functions, user_data
+from pdfunc.numerics.sampling.density import Density
 
 
 def sample_chain(density: Density, start: Array, **options: Any) -> tuple[Array, Array]:
@@ -37,7 +37,7 @@ def _compiled_model(density: Density, start: Array) -> Any:
     used = {
         "compiled_logp_func": log_density,
         "compiled_expand_func": record,
-        "user_data": SimpleNamespace(ctypes=SimpleNamespace(data=density.address), owner=density),
+        "user_data": user_data(density),
         "initial_point_func": lambda _seed: start.copy(),
         "_n_dim": density.size,
         "n_expanded": density.size,

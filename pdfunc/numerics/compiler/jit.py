@@ -1,8 +1,14 @@
-"""The one way this package compiles Python with numba."""
+"""The one way this package compiles Python with numba.
 
+It is also the only use of numba's cache class, which is not public: `cache=True` alone would run
+damaged code, and fail on a full disk. pyproject.toml bounds numba's version for it.
+"""
+
+import hashlib
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +16,6 @@ import numba
 from numba.core import caching, ccallback, dispatcher, event
 
 from pdfunc.files import cache_directory, read_sealed, write_sealed
-from pdfunc.numerics.compiler.native import kernels_digest
 
 
 class _Announcer(event.Listener):
@@ -57,9 +62,18 @@ class _SealedCache(caching.FunctionCache):
                 file.unlink()
 
 
+@cache
+def _sources_digest() -> str:
+    """numba notices changes to a function's own file only, so caches are keyed on all numerics."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
 def _cache_for(function: Callable[..., Any]) -> Any:
     name = f"{function.__module__}.{function.__name__}"
-    folder = cache_directory() / "numba" / kernels_digest() / name
+    folder = cache_directory() / "numba" / _sources_digest() / name
     with suppress(RuntimeError), _replaced(numba.config, "CACHE_DIR", str(folder)):
         found = _SealedCache(function)
         if Path(found.cache_path).is_relative_to(folder):  # else numba fell back on the package
@@ -90,4 +104,4 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
     Pass it `np.True_` and `np.intp(0)`, not `True` and `0`: each literal is compiled anew.
     """
-    return cached(numba.njit, function, nogil=True, _nrt=False)
+    return cached(numba.njit, function, nogil=True, no_cfunc_wrapper=True, _nrt=False)

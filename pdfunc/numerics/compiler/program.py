@@ -13,13 +13,12 @@ from pdfunc.arrays import Array
 from pdfunc.numerics import graph
 from pdfunc.numerics.compiler.codegen import emit_loop
 from pdfunc.numerics.compiler.machine_code import load_module
-from pdfunc.numerics.compiler.native import Entry
 from pdfunc.numerics.compiler.tape import CLEAR, DENSE, LOOP, SPARSE, Step, Tape
+from pdfunc.numerics.compiler.tape_kernels import run_each
 from pdfunc.numerics.compiler.vectors import DOUBLES_PER_VECTOR, aligned_zeros, pad_columns, padded
 from pdfunc.numerics.graph import Node
 from pdfunc.numerics.graph.derivatives import partial_derivatives
 
-_run_each = Entry("pdfunc.numerics.compiler.tape_kernels", "run_each")
 _STORED = ("linear", "concatenate")  # these live in `work`; elementwise nodes live in registers
 
 
@@ -209,5 +208,5 @@ class Program:
         if members.shape[1:] != (self.parameter_count,):
             raise ValueError(f"expected [member, {self.parameter_count}], got {members.shape}")
         out = np.empty((len(members), rows, self.size))
-        _run_each(self.tape(), members, out)
+        run_each(self.tape(), members, out)
         return out

@@ -4,6 +4,7 @@ The arrays given to `load` and `store` must be contiguous along their last axis.
 """
 
 import operator
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -11,10 +12,11 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from pdfunc.numerics.compiler.vectors import DOUBLES_PER_VECTOR, call, splat
+from pdfunc.numerics.compiler.emitter import DOUBLE, Emitter
+from pdfunc.numerics.compiler.vectors import DOUBLES_PER_VECTOR
 
-_DOUBLE = ir.DoubleType()
-_VECTOR = ir.VectorType(_DOUBLE, DOUBLES_PER_VECTOR)
+_emitter = partial(Emitter, element=DOUBLE, lanes=DOUBLES_PER_VECTOR)
+_VECTOR = ir.VectorType(DOUBLE, DOUBLES_PER_VECTOR)
 
 
 class _VectorType(types.Type):
@@ -60,7 +62,7 @@ def store_before(_: Any, matrix: Any, row: Any, column: Any, value: Any, end: An
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         pointer = _pointer(context, builder, signature, arguments)
-        room = splat(builder, builder.sub(arguments[4], arguments[2]), DOUBLES_PER_VECTOR)
+        room = _emitter(builder).splat(builder.sub(arguments[4], arguments[2]))
         inside = builder.icmp_signed(
             "<", ir.Constant(room.type, list(range(DOUBLES_PER_VECTOR))), room
         )
@@ -72,15 +74,13 @@ def store_before(_: Any, matrix: Any, row: Any, column: Any, value: Any, end: An
 
 @intrinsic
 def broadcast(_: Any, value: Any) -> Any:
-    return _vector(types.float64), lambda _c, builder, _s, values: splat(
-        builder, values[0], DOUBLES_PER_VECTOR
-    )
+    return _vector(types.float64), lambda _c, builder, _s, v: _emitter(builder).splat(*v)
 
 
 @intrinsic
 def multiply_add(_: Any, left: Any, right: Any, addend: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return call(builder, f"llvm.fmuladd.v{DOUBLES_PER_VECTOR}f64", _VECTOR, *arguments)
+        return _emitter(builder).multiply_add(*arguments)
 
     return _vector(_vector, _vector, _vector), emit
 
@@ -89,7 +89,7 @@ def multiply_add(_: Any, left: Any, right: Any, addend: Any) -> Any:
 def total(_: Any, vector: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         name = f"llvm.vector.reduce.fadd.v{DOUBLES_PER_VECTOR}f64"
-        return call(builder, name, _DOUBLE, _DOUBLE(-0.0), *arguments, fastmath=("reassoc",))
+        return _emitter(builder).call(name, DOUBLE, DOUBLE(-0.0), *arguments, fastmath=("reassoc",))
 
     return types.float64(_vector), emit
 
@@ -127,24 +127,16 @@ def call_address(_: Any, address: Any, a: Any, b: Any, c: Any, d: Any, count: An
 
 @intrinsic
 def as_matrix(_: Any, flat: Any, rows: Any, columns: Any) -> Any:
-    """The start of a flat array as a matrix. `reshape` would call into numba's runtime."""
+    """The start of a flat array of doubles as a matrix, without the checks of `reshape`."""
     matrix = flat.copy(ndim=2, layout="C")
 
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         data = context.make_array(flat)(context, builder, arguments[0]).data
-        return emit_array(context, builder, matrix, data, arguments[1:])
+        array, size = context.make_array(matrix)(context, builder), arguments[2].type(8)
+        strides = [builder.mul(arguments[2], size), size]
+        context.populate_array(
+            array, data=data, shape=arguments[1:], strides=strides, itemsize=size, meminfo=None
+        )
+        return array._getvalue()
 
     return matrix(flat, types.intp, types.intp), emit
-
-
-def emit_array(context: Any, builder: Any, kind: Any, data: Any, shape: Any) -> Any:
-    """Emit a C-ordered numba array over memory that it does not own."""
-    array = context.make_array(kind)(context, builder)
-    size = context.get_constant(types.intp, context.get_abi_sizeof(array.data.type.pointee))
-    strides = [size]
-    for length in reversed(shape[1:]):
-        strides.insert(0, builder.mul(strides[0], length))
-    context.populate_array(
-        array, data=data, shape=shape, strides=strides, itemsize=size, meminfo=None
-    )
-    return array._getvalue()

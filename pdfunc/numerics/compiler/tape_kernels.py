@@ -1,14 +1,11 @@
 """The interpreter of tapes. It is generic, so numba compiles it once for all models."""
 
-import numpy as np
-
 from pdfunc.arrays import Array
 from pdfunc.numerics.compiler.jit import kernel
 from pdfunc.numerics.compiler.simd import as_matrix, call_address
 from pdfunc.numerics.compiler.tape import CLEAR, DENSE, LOOP, Tape
 from pdfunc.numerics.compiler.vectors import DOUBLES_PER_VECTOR
-from pdfunc.numerics.fitting.products import add_product, row_products, scale_columns
-from pdfunc.numerics.fitting.whitening import WhitenedTape
+from pdfunc.numerics.fitting.products import add_product
 
 
 @kernel
@@ -50,18 +47,3 @@ def run_each(tape: Tape, members: Array, out: Array) -> None:
             source, target = tape.work[row], out[member, row]
             for i in range(len(target)):
                 target[i] = source[i]
-
-
-@kernel
-def run_whitened(system: WhitenedTape, parameters: Array, derivatives: bool) -> None:
-    """Fill rows[0] with whitened values and, if asked, rows[1:] with their derivatives."""
-    run(system.tape, parameters, derivatives)
-    rows = system.rows
-    count = len(rows) if derivatives else 1
-    scale_columns(system.tape.work, count, system.weights, np.intp(0), rows)
-    if len(system.basis):
-        row_products(rows, count, system.basis, system.projections, np.False_)
-        zero, numbers = np.intp(0), system.row_numbers[:count]
-        add_product(
-            rows, zero, rows.shape[1], system.projections, zero, system.corrections, numbers
-        )

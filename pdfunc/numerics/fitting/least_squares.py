@@ -4,59 +4,15 @@ Each fit has its own damping and stopping, and a fit that fails affects no other
 a bound is held there while the gradient points outward, and the others are solved without it.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from pdfunc.arrays import Array
-from pdfunc.numerics.compiler.native import Entry
 from pdfunc.numerics.compiler.vectors import aligned_zeros
 from pdfunc.numerics.fitting.conditioning import NEARLY_FLAT, mixing
-from pdfunc.numerics.fitting.whitening import WhitenedTape
+from pdfunc.numerics.fitting.levenberg_marquardt import Scratch, Settings, Solutions, solve_all
+from pdfunc.numerics.fitting.whitening import WhitenedTape, run_whitened
 
-_solve_all = Entry("pdfunc.numerics.fitting.levenberg_marquardt", "solve_all")
-_run_whitened = Entry("pdfunc.numerics.compiler.tape_kernels", "run_whitened")
-
-
-class Solutions(NamedTuple):
-    parameters: Array
-    chi2: Array
-    """At the minimum, over the training rows."""
-    converged: Array
-    evaluations: Array
-
-    def keep_better(self, chosen: Array, again: "Solutions", margin: float) -> None:
-        """Take over each fit of `again` that converged, and is lower by `margin` or the first."""
-        is_lower = again.chi2 < self.chi2[chosen] - margin
-        better = again.converged & (is_lower | ~self.converged[chosen])
-        for kept, new in zip(self, again, strict=True):
-            kept[chosen[better]] = new[better]
-
-
-class Settings(NamedTuple):
-    lower: Array
-    upper: Array
-    tolerance: float
-    damping: float
-    max_evaluations: int
-    held: int
-    early_stopping: bool
-    mixing: Array
-    """From `conditioning.mixing`, or empty."""
-
-
-class Scratch(NamedTuple):
-    normal: Array
-    """The lower triangle of the products of residuals (row 0) and derivatives, at the point."""
-    trial_normal: Array
-    factor: Array
-    vectors: Array
-    shared_rows: Array
-    shared_values: Array
-    goal: Array
-    """Row 0 is the target of the fit in hand, and row 1 its training mask."""
-    pivots: Array
-    """For each fit, the least share of a derivative's square that the others do not explain."""
+__all__ = ["Solutions", "solve"]
 
 
 def solve(
@@ -86,13 +42,10 @@ def solve(
     count, size = max(len(targets), len(starts), len(noise)), len(lower)
     rows, width = system.rows.shape
 
-    given = (
-        np.ascontiguousarray(targets, dtype=float),
-        np.ascontiguousarray(noise, dtype=float),
-    )
-    masks = np.zeros((0, 0), bool) if training is None else np.ascontiguousarray(training, bool)
-    stopping = float(tolerance), float(damping), max_evaluations, held, early_stopping
-    settings = Settings(lower, upper, *stopping, np.zeros((0, size)))
+    given = _plain(targets), _plain(noise)
+    masks = np.zeros((0, 0), bool) if training is None else _plain(training, bool)
+    stopping = float(tolerance), float(damping), max_evaluations, int(held), early_stopping
+    settings = Settings(_plain(lower), _plain(upper), *stopping, np.zeros((0, size)))
 
     def run(starts: Array, settings: Settings) -> tuple[Solutions, Array]:
         result = Solutions(
@@ -108,8 +61,8 @@ def solve(
             aligned_zeros(2, width),
             np.ones(count),
         )
-        starts = np.ascontiguousarray(np.clip(starts, lower, upper), dtype=float)
-        _solve_all(system, *given, starts, masks, settings, scratch, result)
+        starts = _plain(np.clip(starts, lower, upper))
+        solve_all(system, *given, starts, masks, settings, scratch, result)
         return result, scratch.pivots
 
     result, pivots = run(starts, settings)
@@ -125,6 +78,11 @@ def solve(
     return result
 
 
+def _plain(values: Array, kind: type = float) -> Array:
+    """numba would compile the solver again for a strided or read-only array."""
+    return np.require(values, kind, ["C", "W"])
+
+
 def _jacobian(system: WhitenedTape, point: Array) -> Array:
-    _run_whitened(system, point, np.True_)
+    run_whitened(system, _plain(point), np.True_)
     return system.rows[1:].copy()

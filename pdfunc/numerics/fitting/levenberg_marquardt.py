@@ -1,19 +1,60 @@
 """The compiled loop behind `least_squares.solve`."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pdfunc.arrays import Array
 from pdfunc.numerics.compiler.jit import kernel
 from pdfunc.numerics.compiler.simd import broadcast, load, multiply_add, store, total
-from pdfunc.numerics.compiler.tape_kernels import run_whitened
 from pdfunc.numerics.compiler.vectors import DOUBLES_PER_VECTOR
-from pdfunc.numerics.fitting.least_squares import Scratch, Settings, Solutions
 from pdfunc.numerics.fitting.products import row_products, scale_columns
-from pdfunc.numerics.fitting.whitening import WhitenedTape
+from pdfunc.numerics.fitting.whitening import WhitenedTape, run_whitened
 
 _LEAST_DAMPING = 1e-13  # relative to a unit diagonal: just enough to factorise a singular matrix
 _DAMPING_AFTER_A_MISS = 1e-4
 _ROUNDING = 1e-15
+
+
+class Solutions(NamedTuple):
+    parameters: Array
+    chi2: Array
+    """At the minimum, over the training rows."""
+    converged: Array
+    evaluations: Array
+
+    def keep_better(self, chosen: Array, again: "Solutions", margin: float) -> None:
+        """Take over each fit of `again` that converged, and is lower by `margin` or the first."""
+        is_lower = again.chi2 < self.chi2[chosen] - margin
+        better = again.converged & (is_lower | ~self.converged[chosen])
+        for kept, new in zip(self, again, strict=True):
+            kept[chosen[better]] = new[better]
+
+
+class Settings(NamedTuple):
+    lower: Array
+    upper: Array
+    tolerance: float
+    damping: float
+    max_evaluations: int
+    held: int
+    early_stopping: bool
+    mixing: Array
+    """From `conditioning.mixing`, or empty."""
+
+
+class Scratch(NamedTuple):
+    normal: Array
+    """The lower triangle of the products of residuals (row 0) and derivatives, at the point."""
+    trial_normal: Array
+    factor: Array
+    vectors: Array
+    shared_rows: Array
+    shared_values: Array
+    goal: Array
+    """Row 0 is the target of the fit in hand, and row 1 its training mask."""
+    pivots: Array
+    """For each fit, the least share of a derivative's square that the others do not explain."""
 
 
 @kernel

@@ -6,9 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pdfunc.arrays import Array
+from pdfunc.numerics.compiler.jit import kernel
 from pdfunc.numerics.compiler.program import Program
 from pdfunc.numerics.compiler.tape import Tape
+from pdfunc.numerics.compiler.tape_kernels import run
 from pdfunc.numerics.compiler.vectors import aligned_zeros, pad_columns, padded
+from pdfunc.numerics.fitting.products import add_product, row_products, scale_columns
 
 _SAFE_TO_SQUARE = 1e7  # rounding then moves each variance by less than 1e-8
 
@@ -109,4 +112,19 @@ class WhitenedTape(NamedTuple):
             np.zeros((count, len(whitener.basis))),
             np.arange(count),
             aligned_zeros(count, padded(program.size)),
+        )
+
+
+@kernel
+def run_whitened(system: WhitenedTape, parameters: Array, derivatives: bool) -> None:
+    """Fill rows[0] with whitened values and, if asked, rows[1:] with their derivatives."""
+    run(system.tape, parameters, derivatives)
+    rows = system.rows
+    count = len(rows) if derivatives else 1
+    scale_columns(system.tape.work, count, system.weights, np.intp(0), rows)
+    if len(system.basis):
+        row_products(rows, count, system.basis, system.projections, np.False_)
+        zero, numbers = np.intp(0), system.row_numbers[:count]
+        add_product(
+            rows, zero, rows.shape[1], system.projections, zero, system.corrections, numbers
         )

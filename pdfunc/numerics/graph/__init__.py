@@ -1,8 +1,6 @@
 """Vector-valued functions of the parameters, as a graph, and what can be done with one."""
 
 from pdfunc.numerics.graph.nodes import (
-    ELEMENTWISE,
-    LOG_OF_ZERO,
     ONE,
     ZERO,
     Node,
@@ -17,10 +15,10 @@ from pdfunc.numerics.graph.nodes import (
     take,
     walk,
 )
+from pdfunc.numerics.graph.operations import ELEMENTWISE
 
 __all__ = [
     "ELEMENTWISE",
-    "LOG_OF_ZERO",
     "ONE",
     "ZERO",
     "Node",

@@ -1,29 +1,11 @@
 """Exact derivatives of a graph, as further nodes of the same graph."""
 
-from collections.abc import Callable
+from functools import partial
+from types import SimpleNamespace
 
 from pdfunc.numerics.graph import ELEMENTWISE, ONE, ZERO, Node, apply, walk
 
-# Operation -> its partial derivatives, given its result f and its arguments.
-_PARTIALS: dict[str, Callable[..., tuple[Node, ...]]] = {
-    "add": lambda f, u, v: (ONE, ONE),
-    "subtract": lambda f, u, v: (ONE, -ONE),
-    "multiply": lambda f, u, v: (v, u),
-    "divide": lambda f, u, v: (1 / v, -f * (1 / v)),
-    "sqrt": lambda f, u: (apply("inverse_or_zero", f) / 2,),
-    "exp": lambda f, u: (f,),
-    "log": lambda f, u: (1 / u,),
-    "log1p": lambda f, u: (1 / (1 + u),),
-    "sin": lambda f, u: (apply("cos", u),),
-    "cos": lambda f, u: (-apply("sin", u),),
-    "tan": lambda f, u: (1 + f * f,),
-    "atan": lambda f, u: (1 / (1 + u * u),),
-    "tanh": lambda f, u: (1 - f * f,),
-    "abs": lambda f, u: (apply("sign", u),),
-    "sign": lambda f, u: (ZERO,),
-    "log_of_base": lambda f, u: (apply("inverse_or_zero", u),),
-    "inverse_or_zero": lambda f, u: (-f * f,),
-}
+_ON_NODES = SimpleNamespace(**{name: partial(apply, name) for name in ELEMENTWISE})
 
 
 def partial_derivatives(output: Node) -> dict[Node, Node]:
@@ -36,8 +18,8 @@ def partial_derivatives(output: Node) -> dict[Node, Node]:
         if node.operation not in ELEMENTWISE:
             continue
         adjoint = adjoints.pop(node)
-        partials = _PARTIALS[node.operation](node, *node.arguments)
-        for argument, partial in zip(node.arguments, partials, strict=True):
+        partials = ELEMENTWISE[node.operation].partials(_ON_NODES, node, *node.arguments)
+        for argument, slope in zip(node.arguments, partials, strict=True):
             if not argument.is_constant:
-                adjoints[argument] = adjoints.get(argument, ZERO) + adjoint * partial
+                adjoints[argument] = adjoints.get(argument, ZERO) + adjoint * slope
     return {leaf: adjoint for leaf, adjoint in adjoints.items() if not leaf.is_constant}

@@ -1,12 +1,13 @@
 """Evaluate a graph with placeholders for many members at once, in NumPy or torch."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
+from pdfunc.numerics.graph.operations import NUMPY, Library
 
 
 class Interpreter:
@@ -15,10 +16,10 @@ class Interpreter:
     def __init__(
         self,
         output: Node,
-        operations: Mapping[str, Callable[..., Any]] = graph.ELEMENTWISE,
+        library: Library = NUMPY,
         convert: Callable[[Any], Any] = lambda array: array,
     ) -> None:
-        self.nodes, self.operations = graph.walk([output]), operations
+        self.nodes, self.library = graph.walk([output]), library
         self.constants = {n: convert(n.payload[:, None]) for n in self.nodes if n.is_constant}
         self.matrices = {
             node: [convert(matrix) for matrix in node.payload]
@@ -39,5 +40,5 @@ class Interpreter:
             elif node.operation == "concatenate":
                 values[node] = np.concatenate([v + np.zeros(members) for v in arguments])
             elif arguments:
-                values[node] = self.operations[node.operation](*arguments)
+                values[node] = self.library.apply(node.operation, *arguments)
         return values[self.nodes[-1]]

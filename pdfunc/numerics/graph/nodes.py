@@ -5,35 +5,15 @@ depends on no parameter is computed at once. Nodes with the same content are equ
 """
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from pdfunc.arrays import Array
+from pdfunc.numerics.graph.operations import ELEMENTWISE, NUMPY
 
-LOG_OF_ZERO = -1e100
-"""Stands for log(0) inside a power, so that 0**a and its derivative are 0 and not NaN."""
-
-ELEMENTWISE: dict[str, Callable[..., Any]] = {
-    "add": np.add,
-    "subtract": np.subtract,
-    "multiply": np.multiply,
-    "divide": np.divide,
-    "sqrt": np.sqrt,
-    "exp": np.exp,
-    "log": np.log,
-    "log1p": np.log1p,
-    "sin": np.sin,
-    "cos": np.cos,
-    "tan": np.tan,
-    "atan": np.arctan,
-    "tanh": np.tanh,
-    "abs": np.abs,
-    "sign": lambda u: np.copysign(1.0, u),
-    "log_of_base": lambda u: np.where(u == 0, LOG_OF_ZERO, np.log(u)),
-    "inverse_or_zero": lambda u: np.where(u == 0, 0.0, 1 / u),
-}
 _LARGEST_UNROLLED_POWER = 2**20
 
 
@@ -142,7 +122,7 @@ def apply(operation: str, *operands: Any) -> Node:
     arguments = tuple(constant(operand) for operand in operands)
     if all(argument.is_constant for argument in arguments):
         with np.errstate(all="ignore"):
-            return constant(ELEMENTWISE[operation](*(argument.payload for argument in arguments)))
+            return constant(NUMPY.apply(operation, *(argument.payload for argument in arguments)))
     first, last = arguments[0], arguments[-1]
     if operation == "divide" and last.is_constant:
         return first * (ONE / last)
@@ -208,8 +188,6 @@ def take(node: Node, indices: Array) -> Node:
     """node[indices]."""
     if np.array_equal(indices, np.arange(node.size)):
         return node
-    from scipy.sparse import csr_array
-
     count = len(indices)
     selection = csr_array((np.ones(count), indices, np.arange(count + 1)), (count, node.size))
     return linear([(selection, node)])

@@ -9,18 +9,12 @@ from llvmlite import ir
 
 from pdfunc.arrays import Array
 from pdfunc.numerics import graph
+from pdfunc.numerics.compiler.emitter import FLOAT, INTEGER
 from pdfunc.numerics.compiler.machine_code import load_module
 from pdfunc.numerics.compiler.vectors import aligned_zeros
 from pdfunc.numerics.graph.algebra import gradients
 from pdfunc.numerics.networks.lane_graph import Buffers, Dense, Layout, Map, Sparse
-from pdfunc.numerics.networks.lanes import (
-    FLOAT,
-    INTEGER,
-    REPLICAS_PER_VECTOR,
-    VECTOR,
-    Emitter,
-    Matrix,
-)
+from pdfunc.numerics.networks.lanes import REPLICAS_PER_VECTOR, VECTOR, LaneEmitter, Matrix
 from pdfunc.numerics.networks.perceptron import (
     ADAM_DECAYS,
     ADAM_EPSILON,
@@ -138,7 +132,7 @@ def _compile(plan: _Plan) -> Any:
     pointers = [kind.as_pointer() for kind in (VECTOR, FLOAT, INTEGER, FLOAT, VECTOR)]
     function = ir.Function(module, ir.FunctionType(ir.VoidType(), [*pointers, INTEGER]), "train")
     *arrays, schedule, history, epochs = function.args
-    out, buffers = Emitter(ir.IRBuilder(function.append_basic_block())), Buffers(*arrays)
+    out, buffers = LaneEmitter(ir.IRBuilder(function.append_basic_block())), Buffers(*arrays)
     writer = _EpochWriter(out, buffers, plan)
     lowest = [out.number(np.inf)]
     with out.loop(epochs, lowest) as epoch:
@@ -160,7 +154,7 @@ def _compile(plan: _Plan) -> Any:
 
 
 class _EpochWriter:
-    def __init__(self, out: Emitter, buffers: Buffers, plan: _Plan) -> None:
+    def __init__(self, out: LaneEmitter, buffers: Buffers, plan: _Plan) -> None:
         self.out, self.buffers, self.plan = out, buffers, plan
         self.layers = list(plan.architecture.layers())
 
@@ -223,7 +217,7 @@ class _EpochWriter:
                     ADAM_DECAYS, (slope, builder.fmul(slope, slope)), moments, strict=True
                 )
             )
-            step = builder.fdiv(first, builder.fadd(out.intrinsic("sqrt", second), epsilon))
+            step = builder.fdiv(first, builder.fadd(out.apply("sqrt", second), epsilon))
             moved = out.multiply_add(builder.fneg(rate), step, weight)
             results = moved, out.number(0), first, second, builder.select(is_best, weight, best)
             for result, pointer in zip(results, pointers, strict=True):

@@ -7,7 +7,7 @@ import numpy as np
 from pdfunc.arrays import Array
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
-from pdfunc.numerics.networks.lanes import ACCUMULATORS, Emitter, Matrix
+from pdfunc.numerics.networks.lanes import ACCUMULATORS, LaneEmitter, Matrix
 
 _RECOMPUTED = ("add", "subtract", "multiply")  # cheaper than a trip through memory
 _UNROLLED = 4
@@ -27,7 +27,7 @@ class Map(NamedTuple):
     size: int
     code: tuple[tuple[Any, ...], ...]
 
-    def emit(self, out: Emitter, buffers: Buffers) -> None:
+    def emit(self, out: LaneEmitter, buffers: Buffers) -> None:
         with out.loop(self.size) as index:
             values: list[Any] = []
             for name, *arguments in self.code:
@@ -48,7 +48,7 @@ class Dense(NamedTuple):
     entries: int
     shape: tuple[int, int, int]
 
-    def emit(self, out: Emitter, buffers: Buffers) -> None:
+    def emit(self, out: LaneEmitter, buffers: Buffers) -> None:
         tiles, columns, height = self.shape
         source = Matrix(out.at(buffers.work, self.source), 1)
         with out.loop(tiles) as tile:
@@ -68,7 +68,7 @@ class Sparse(NamedTuple):
     indices: int
     shape: tuple[int, int]
 
-    def emit(self, out: Emitter, buffers: Buffers) -> None:
+    def emit(self, out: LaneEmitter, buffers: Buffers) -> None:
         rows, width = self.shape
         source = out.at(buffers.work, self.source)
         with out.loop(rows) as row:

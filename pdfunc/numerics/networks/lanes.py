@@ -5,24 +5,20 @@ vectors hold what differs between replicas; arrays of floats hold what they shar
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from itertools import product
 from typing import Any, NamedTuple
 
 from llvmlite import ir
 
+from pdfunc.numerics.compiler.emitter import FLOAT, INTEGER, Emitter
 from pdfunc.numerics.compiler.processor import processor
-from pdfunc.numerics.compiler.vectors import call, splat
 
 _HAS_AVX512 = "+avx512f" in processor().features.split(",")
 REPLICAS_PER_VECTOR = 16 if _HAS_AVX512 else 8
 ACCUMULATORS = 25 if _HAS_AVX512 else 10
 """How many sums fit in registers, beside their operands."""
 
-FLOAT, INTEGER = ir.FloatType(), ir.IntType(64)
 VECTOR = ir.VectorType(FLOAT, REPLICAS_PER_VECTOR)
-_ARITHMETIC = {"add": "fadd", "subtract": "fsub", "multiply": "fmul", "divide": "fdiv"}
-_LOG_OF_ZERO = -1e30
 # tanh(u) = u P(u^2) / Q(u^2) to 3e-8 for |u| < 9, by iterated least squares; highest power first.
 _TANH_EDGE = 9.0
 _TANH_P = (1.33545913e-08, 2.06090258e-05, 0.00349558441, 0.133810224, 0.999999979)
@@ -41,19 +37,11 @@ class Matrix(NamedTuple):
         return Matrix(self.pointer, self.column_stride, self.row_stride)
 
 
-class Emitter:
-    """Indices are Python integers or values of the code being written."""
+class LaneEmitter(Emitter):
+    """Adds what a network's layers need: matrix products, and a fast tanh."""
 
     def __init__(self, builder: Any) -> None:
-        self.builder = builder
-
-    def number(self, value: float) -> Any:
-        return ir.Constant(VECTOR, [float(value)] * REPLICAS_PER_VECTOR)
-
-    def at(self, pointer: Any, index: Any, stride: int = 1) -> Any:
-        if isinstance(index, int):
-            return self.builder.gep(pointer, [INTEGER(index * stride)], inbounds=True)
-        return self.builder.gep(pointer, [self.builder.mul(index, INTEGER(stride))], inbounds=True)
+        super().__init__(builder, FLOAT, REPLICAS_PER_VECTOR)
 
     def corner(self, matrix: Matrix, row: Any, column: Any) -> Matrix:
         """The part of `matrix` that starts at this entry."""
@@ -63,49 +51,8 @@ class Emitter:
     def entry(self, matrix: Matrix, row: int, column: int) -> Any:
         return self.at(matrix.pointer, row * matrix.row_stride + column * matrix.column_stride)
 
-    def load(self, pointer: Any) -> Any:
-        value = self.builder.load(pointer)
-        return splat(self.builder, value, REPLICAS_PER_VECTOR) if value.type == FLOAT else value
-
-    def store(self, value: Any, pointer: Any) -> None:
-        self.builder.store(value, pointer)
-
-    @contextmanager
-    def loop(self, count: Any, carried: list[Any] | None = None) -> Iterator[Any]:
-        """Run the body for each index below `count` >= 1. It may update the list `carried`."""
-        if isinstance(count, int) and count == 1:
-            yield 0
-            return
-        builder, carried = self.builder, carried or []
-        before, body = builder.block, builder.append_basic_block()
-        builder.branch(body)
-        builder.position_at_end(body)
-        index, *phis = (builder.phi(value.type) for value in (INTEGER(0), *carried))
-        for phi, value in zip((index, *phis), (INTEGER(0), *carried), strict=True):
-            phi.add_incoming(value, before)
-        carried[:] = phis
-        yield index
-        following = builder.add(index, INTEGER(1))
-        for phi, value in zip((index, *phis), (following, *carried), strict=True):
-            phi.add_incoming(value, builder.block)
-        after = builder.append_basic_block()
-        limit = INTEGER(count) if isinstance(count, int) else count
-        builder.cbranch(builder.icmp_signed("<", following, limit), body, after)
-        builder.position_at_end(after)
-
-    def intrinsic(self, name: str, *arguments: Any) -> Any:
-        return call(self.builder, f"llvm.{name}.v{REPLICAS_PER_VECTOR}f32", VECTOR, *arguments)
-
-    def multiply_add(self, left: Any, right: Any, addend: Any) -> Any:
-        return self.intrinsic("fmuladd", left, right, addend)
-
-    def where(self, u: Any, test: str, v: Any, then: Any, otherwise: Any) -> Any:
-        return self.builder.select(self.builder.fcmp_ordered(test, u, v), then, otherwise)
-
     def tanh(self, u: Any) -> Any:
-        low, high = self.number(-_TANH_EDGE), self.number(_TANH_EDGE)
-        u = self.where(low, ">", u, low, u)
-        u = self.where(high, "<", u, high, u)
+        u = self.clip(u, -_TANH_EDGE, _TANH_EDGE)
         square = self.builder.fmul(u, u)
         above, below = (self._polynomial(each, square) for each in (_TANH_P, _TANH_Q))
         return self.builder.fdiv(self.builder.fmul(u, above), below)
@@ -114,28 +61,6 @@ class Emitter:
         result = self.number(coefficients[0])
         for coefficient in coefficients[1:]:
             result = self.multiply_add(result, u, self.number(coefficient))
-        return result
-
-    def apply(self, operation: str, u: Any, v: Any = None) -> Any:
-        """One of the graph's elementwise operations."""
-        builder, number = self.builder, self.number
-        if operation in _ARITHMETIC:
-            return getattr(builder, _ARITHMETIC[operation])(u, v)
-        match operation:
-            case "sqrt":
-                return self.intrinsic("sqrt", u)
-            case "abs":
-                return self.intrinsic("fabs", u)
-            case "sign":
-                return self.intrinsic("copysign", number(1), u)
-            case "log_of_base":
-                return self.where(u, "==", number(0), number(_LOG_OF_ZERO), self.apply("log", u))
-            case "inverse_or_zero":
-                return self.where(u, "==", number(0), number(0), builder.fdiv(number(1), u))
-        result = u
-        for lane in map(INTEGER, range(REPLICAS_PER_VECTOR)):
-            value = call(builder, f"{operation}f", FLOAT, builder.extract_element(u, lane))
-            result = builder.insert_element(result, value, lane)
         return result
 
     def product(

@@ -1,22 +1,25 @@
 """The general trainer: all replicas as one batch in torch, on any device."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 
-from pdfunc.numerics.graph import ELEMENTWISE
 from pdfunc.numerics.graph.interpreter import Interpreter
+from pdfunc.numerics.graph.operations import ELEMENTWISE, Function, Library
 from pdfunc.numerics.networks.perceptron import ADAM_DECAYS, ADAM_EPSILON, Batch, Job, Trained
 
-_OWN: dict[str, Callable[..., Any]] = {
-    "sign": lambda u: torch.copysign(torch.ones_like(u), u.detach()),
-    "log_of_base": lambda u: torch.where(u == 0, -1e30, torch.log(torch.where(u == 0, 1, u))),
-    "inverse_or_zero": lambda u: torch.where(u == 0, 0, 1 / torch.where(u == 0, 1, u)),
-}
-_OPERATIONS = {name: _OWN.get(name) or getattr(torch, name) for name in ELEMENTWISE}
+
+class _Torch(Library):
+    is_single = True
+
+    def own(self, name: str) -> Function | None:
+        function = ELEMENTWISE[name].torch
+        return getattr(torch, function) if function else None
+
+    def where(self, condition: Any, then: Any, otherwise: Any) -> Any:
+        return torch.where(condition, then, otherwise)
 
 
 def why_unavailable(device: str) -> str | None:
@@ -49,7 +52,7 @@ def _tensor(values: Any, device: str) -> Any:
 class TorchTrainer:
     def __init__(self, job: Job, device: str) -> None:
         self.job, self.tensor = job, partial(_tensor, device=device)
-        self.rows = Interpreter(job.rows, _OPERATIONS, self.tensor)
+        self.rows = Interpreter(job.rows, _Torch(), self.tensor)
 
     def __call__(self, batch: Batch) -> Trained:
         architecture, inputs = self.job.architecture, self.tensor(self.job.inputs)

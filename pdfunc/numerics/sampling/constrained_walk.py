@@ -6,7 +6,7 @@ import numpy as np
 
 from pdfunc.arrays import Array
 from pdfunc.numerics.compiler.jit import kernel
-from pdfunc.numerics.sampling.density import chi2_parts, read
+from pdfunc.numerics.sampling.density import State, chi2_parts
 
 DRAWS_PER_STEP = 4
 _JUMP_SHARE = 0.05
@@ -14,7 +14,7 @@ _JUMP_SHARE = 0.05
 
 @kernel
 def walk(
-    address: int,
+    state: State,
     live: Array,
     start: int,
     ceiling: float,
@@ -29,7 +29,7 @@ def walk(
     is left in out[0], and each parameter's sum of squared moves is added to out[2]. Returns the
     end's chi2, the accepted steps, and the sum of their squared lengths in units of a difference.
     """
-    state, point, trial = read(address), out[0], out[1]
+    point, trial = out[0], out[1]
     count, size = live.shape
     for p in range(size):
         point[p] = live[start, p]

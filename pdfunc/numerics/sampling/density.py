@@ -1,29 +1,15 @@
-"""The one compiled log density, with its gradient, that every sampler calls.
-
-Its arrays are described once in a block of memory. Callers, in Python or in another library's
-machine code, pass only that block's address, which costs nanoseconds and not microseconds.
-"""
+"""The one compiled log density, with its gradient, that every sampler calls."""
 
 import math
-from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numba
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
 from pdfunc.arrays import Array
-from pdfunc.numerics import graph
-from pdfunc.numerics.compiler.jit import cached, kernel
-from pdfunc.numerics.compiler.program import Program
+from pdfunc.numerics.compiler.jit import kernel
 from pdfunc.numerics.compiler.simd import broadcast, load, multiply_add, store, total
-from pdfunc.numerics.compiler.tape_kernels import run_whitened
 from pdfunc.numerics.compiler.vectors import DOUBLES_PER_VECTOR, pad_columns
-from pdfunc.numerics.fitting.whitening import WhitenedTape, Whitener
-
-_BLOCK_WORDS = 512
-_RECOVERABLE = 1  # nutpie counts a positive status as a divergence, and carries on
+from pdfunc.numerics.fitting.whitening import WhitenedTape, run_whitened
 
 
 class Coordinates(NamedTuple):
@@ -41,53 +27,12 @@ class Coordinates(NamedTuple):
     axes: Array
 
 
-class _State(NamedTuple):
+class State(NamedTuple):
     system: WhitenedTape
     target: Array
     prior_rows: Array
     coordinates: Coordinates
     scratch: Array
-
-
-def _state(
-    system: WhitenedTape, target: Array, prior_rows: Array, coordinates: Coordinates
-) -> _State:
-    coordinates = Coordinates(*(np.array(each, dtype=float, order="C") for each in coordinates))
-    scratch = np.zeros((3, len(coordinates.anchor)))
-    return _State(system, pad_columns(target[None]), prior_rows, coordinates, scratch)
-
-
-@cache
-def _state_type() -> Any:
-    one = np.ones(1)
-    system = WhitenedTape.of(Program(graph.parameter(0), 1), Whitener.of(one))
-    return numba.typeof(
-        _state(system, one, np.arange(1), Coordinates(one, one, one, one, one[None]))
-    )
-
-
-@intrinsic
-def _write(_: Any, address: Any, state: Any) -> Any:
-    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        kind = arguments[1].type
-        assert context.get_abi_sizeof(kind) <= 8 * _BLOCK_WORDS
-        builder.store(arguments[1], builder.inttoptr(arguments[0], kind.as_pointer()), align=8)
-
-    return types.none(types.intp, _state_type()), emit
-
-
-@intrinsic
-def read(_: Any, address: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = context.get_value_type(signature.return_type)
-        return builder.load(builder.inttoptr(arguments[0], kind.as_pointer()), align=8)
-
-    return _state_type()(types.intp), emit
-
-
-@kernel
-def _describe(address: int, state: _State) -> None:
-    _write(address, state)
 
 
 class Density:
@@ -96,38 +41,36 @@ class Density:
     def __init__(
         self, system: WhitenedTape, target: Array, prior_rows: Array, coordinates: Coordinates
     ):
-        self._state = _state(
-            system, target, prior_rows, coordinates
-        )  # owns what the block points to
-        self._block = np.zeros(_BLOCK_WORDS)
         self.coordinates, self.size = coordinates, len(coordinates.anchor)
-        self.address = int(self._block.ctypes.data)
-        _describe(self.address, self._state)
+        plain = Coordinates(*(np.array(each, dtype=float, order="C") for each in coordinates))
+        scratch = np.zeros((3, self.size))
+        self.state = State(system, pad_columns(target[None]), prior_rows, plain, scratch)
+        """What the kernels take."""
 
     def __call__(self, points: Array) -> Array:
         """The log density at points[point, coordinate]: -inf where the model is not finite."""
         out = np.empty(len(points))
-        _at_each(self.address, np.ascontiguousarray(points), out)
+        _at_each(self.state, np.ascontiguousarray(points), out)
         return out
 
     def with_gradient(self, point: Array) -> tuple[float, Array]:
         gradient = np.empty(self.size)
-        return _with_gradient(self.address, np.array(point), gradient), gradient
+        return with_gradient(self.state, np.array(point), gradient), gradient
 
     def parameters(self, points: Array) -> Array:
         """The parameters at points[..., coordinate]."""
         flat = np.ascontiguousarray(points).reshape(-1, self.size)
         out = np.empty_like(flat)
-        _parameters_of_each(self.address, flat, out)
+        _parameters_of_each(self.state, flat, out)
         return out.reshape(points.shape)
 
     def chi2_parts(self, parameters: Array) -> tuple[float, float]:
         """The likelihood's chi2 and the priors', at one vector of parameters."""
-        return _chi2_parts(self.address, np.array(parameters))
+        return chi2_parts(self.state, np.array(parameters), False)
 
 
 @kernel
-def chi2_parts(state: _State, parameters: Array, derivatives: bool) -> tuple[float, float]:
+def chi2_parts(state: State, parameters: Array, derivatives: bool) -> tuple[float, float]:
     """The likelihood's chi2 and the priors'. The residuals are left in `system.rows[0]`."""
     run_whitened(state.system, parameters, derivatives)
     rows, squares = state.system.rows, broadcast(0.0)
@@ -165,7 +108,7 @@ def _to_parameters(coordinates: Coordinates, point: Array, scratch: Array) -> fl
 
 
 @kernel
-def _log_density(state: _State, point: Array, derivatives: bool) -> float:
+def _log_density(state: State, point: Array, derivatives: bool) -> float:
     log_jacobian = _to_parameters(state.coordinates, point, state.scratch)
     likelihood, prior = chi2_parts(state, state.scratch[0], derivatives)
     value = log_jacobian - (likelihood + prior) / 2
@@ -173,8 +116,7 @@ def _log_density(state: _State, point: Array, derivatives: bool) -> float:
 
 
 @kernel
-def _with_gradient(address: int, point: Array, gradient: Array) -> float:
-    state = read(address)
+def with_gradient(state: State, point: Array, gradient: Array) -> float:
     value = _log_density(state, point, np.True_)
     rows, scratch, size = state.system.rows, state.scratch, len(point)
     for k in range(size):
@@ -192,44 +134,14 @@ def _with_gradient(address: int, point: Array, gradient: Array) -> float:
 
 
 @kernel
-def _at_each(address: int, points: Array, out: Array) -> None:
-    state = read(address)
+def _at_each(state: State, points: Array, out: Array) -> None:
     for index in range(len(points)):
         out[index] = _log_density(state, points[index], np.False_)
 
 
 @kernel
-def _parameters_of_each(address: int, points: Array, out: Array) -> None:
-    state = read(address)
+def _parameters_of_each(state: State, points: Array, out: Array) -> None:
     for index in range(len(points)):
         _to_parameters(state.coordinates, points[index], state.scratch)
         for p in range(out.shape[1]):
             out[index, p] = state.scratch[0, p]
-
-
-@kernel
-def _chi2_parts(address: int, parameters: Array) -> tuple[float, float]:
-    return chi2_parts(read(address), parameters, np.False_)
-
-
-def _c_log_density(size: int, point: Any, gradient: Any, value: Any, address: int) -> int:
-    value[0] = _with_gradient(address, numba.carray(point, size), numba.carray(gradient, size))
-    return 0 if value[0] > -np.inf else _RECOVERABLE
-
-
-def _c_copy(size: int, _: int, point: Any, out: Any, _address: int) -> int:
-    for index in range(size):
-        out[index] = point[index]
-    return 0
-
-
-@cache
-def c_functions() -> tuple[Any, Any]:
-    """The log density and the record of a draw, with the C signatures that nutpie calls."""
-    size, doubles = types.intp, types.CPointer(types.float64)
-    signatures = {
-        _c_log_density: types.int64(size, doubles, doubles, doubles, types.intp),
-        _c_copy: types.int64(size, size, doubles, doubles, types.intp),
-    }
-    first, second = (cached(numba.cfunc, each, sig=sig) for each, sig in signatures.items())
-    return first, second

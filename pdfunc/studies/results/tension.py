@@ -6,6 +6,7 @@ All of it is in terms of the joint Gaussian chi2, whatever likelihood the method
 from collections.abc import Mapping
 
 import numpy as np
+from scipy.special import chdtrc
 
 from pdfunc.arrays import Array, Table, stack_tables
 from pdfunc.config.scans import ScansConfig
@@ -13,7 +14,6 @@ from pdfunc.inference.breakdown import CONSTRAINTS, Breakdown
 from pdfunc.inference.curvature import curvature
 from pdfunc.inference.experiment import Experiment
 from pdfunc.inference.profiles import Profile, profiles
-from pdfunc.numerics.chi2_distribution import p_value
 from pdfunc.studies.results.outputs import Outcome
 
 TOTAL = "(total)"
@@ -86,7 +86,7 @@ def _goodness(breakdown: Breakdown, outcomes: Mapping[str, Outcome]) -> dict[str
                     "chi2": chi2,
                     "degrees_of_freedom": freedom,
                     "p_value": [
-                        p_value(value, count) if count > _NO_FREEDOM else np.nan
+                        chdtrc(count, value) if count > _NO_FREEDOM else np.nan
                         for value, count in zip(chi2.tolist(), freedom.tolist(), strict=True)
                     ],
                     "mean_pull": by_part(pulls) / points,

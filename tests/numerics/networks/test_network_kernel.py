@@ -29,9 +29,14 @@ def tables(outputs, extras, rng):
 def every_function(outputs, extras, rng):
     u, v = (graph.take(outputs, np.arange(NODES) + start) for start in (0, NODES))
     total = graph.linear([(np.full((1, NODES), 1 / NODES), u * u)])
-    names = ("exp", "log", "log1p", "sqrt", "sin", "cos", "atan", "tanh")
+    names = ("exp", "log", "log1p", "sqrt", "sin", "cos", "atan", "tanh", "erf", "lgamma")
     parts = [graph.apply(name, 1 + v * v) for name in names]
     others = [u * v, u / total, (2 + u * u) ** extras, graph.apply("abs", u - 3), extras]
+    others += [
+        graph.apply("gamma", v / 10 - 0.5),
+        graph.apply("beta", 12 + u, extras / 5 - 1.5) / 100,
+    ]
+    others += [graph.apply("beta", 1 + u * u, extras + 1)]
     return graph.concatenate([*parts, *others, graph.apply("tan", u / 5)])
 
 
