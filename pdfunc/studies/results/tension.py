@@ -76,6 +76,7 @@ def _goodness(breakdown: Breakdown, outcomes: Mapping[str, Outcome]) -> dict[str
         freedom = form_freedom if ensemble.values is None else form_freedom * np.nan
         pulls, shifts = breakdown.pulls_and_shifts(band.mean[: len(data)])
         with np.errstate(all="ignore"):
+            moves = breakdown.sources @ shifts * experiment.covariance.errors
             chi2 = by_part(np.square(np.r_[pulls, shifts]))
             pulls = pulls / pull_units
             tables["datasets"].append(
@@ -93,7 +94,8 @@ def _goodness(breakdown: Breakdown, outcomes: Mapping[str, Outcome]) -> dict[str
                     "rms_pull": np.sqrt(by_part(np.square(pulls)) / points),
                 }
             )
-        tables["pulls"].append({"method": label} | place | {"pull": pulls})
+        moves[under_matrix] = np.nan
+        tables["pulls"].append({"method": label} | place | {"pull": pulls, "shift": moves})
         if data.sources:
             errors = np.sqrt(leverages[len(data) :])
             tables["shifts"].append(
