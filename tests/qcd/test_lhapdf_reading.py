@@ -9,7 +9,8 @@ import pytest
 
 from pdfunc.errors import InputError
 from pdfunc.formats.theory.lhapdf import read_form
-from pdfunc.formats.theory.lhapdf_sets import COLUMNS, read_set
+from pdfunc.formats.theory.lhapdf_members import COLUMNS
+from pdfunc.formats.theory.lhapdf_sets import read_set
 from tests.support import CASES, parameters_of
 
 TOY = CASES / "lhapdf_one_subgrid" / "toy"

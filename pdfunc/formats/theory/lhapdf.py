@@ -11,7 +11,8 @@ import yaml
 from pdfunc.arrays import Array
 from pdfunc.errors import InputError
 from pdfunc.formats.theory.lhapdf_grids import Grid, Subgrid
-from pdfunc.formats.theory.lhapdf_sets import PDG_NUMBERS, PdfSet, read_set
+from pdfunc.formats.theory.lhapdf_members import PDG_NUMBERS
+from pdfunc.formats.theory.lhapdf_sets import PdfSet, read_set
 from pdfunc.model.forms.base import Form
 from pdfunc.model.qcd.flavours import GLUON, PARTONS
 from pdfunc.numerics import graph
@@ -45,11 +46,20 @@ def read_forms(
     path: Path, members: Sequence[int], scale: float, flavours: int, info: Path | None = None
 ) -> list[GridForm]:
     """As `read_form`, for each of these members."""
-    pdfs = read_set(path, members, info)
+    grid, scale = starting_grid(read_set(path, members, info), scale, flavours)
+    side, names = grid.subgrids[0], PARTONS[GLUON - flavours : GLUON + flavours + 1]
+    return [
+        GridForm(replace(grid, subgrids=[side._replace(values=values[None])]), scale, names)
+        for values in side.values
+    ]
+
+
+def starting_grid(pdfs: PdfSet, scale: float, flavours: int) -> tuple[Grid, float]:
+    """The subgrid from which a theory with so many `flavours` starts, and the Q2 to read it at."""
     low, high = pdfs.grid.scales
     if not low * (1 - 2 * _ROUNDING) <= scale <= high * (1 + 2 * _ROUNDING):
         raise InputError(
-            f"{path.name} covers Q2 = {low:g} to {high:g}, and theory.Q2_0 = {scale:g} lies "
+            f"{pdfs.name} covers Q2 = {low:g} to {high:g}, and theory.Q2_0 = {scale:g} lies "
             "outside; change Q2_0, or take another set"
         )
     scale, subgrids = min(max(scale, low), high), pdfs.grid.subgrids
@@ -60,15 +70,11 @@ def read_forms(
     scale = min(max(scale, grid.scales[0]), grid.scales[1])
     if any(_has(pdfs, grid, quark, scale) for quark in _MASSES if quark > flavours):
         raise InputError(
-            f"{path.name} has heavy quarks at Q2 = {scale:g}, where the theory has only "
+            f"{pdfs.name} has heavy quarks at Q2 = {scale:g}, where the theory has only "
             f"{flavours} flavours; give `theory` the set's mc and mb, and a Q2_0 above mc^2 if "
             "the set has charm at every scale"
         )
-    names = PARTONS[GLUON - flavours : GLUON + flavours + 1]
-    return [
-        GridForm(replace(grid, subgrids=[side._replace(values=values[None])]), scale, names)
-        for values in side.values
-    ]
+    return grid, scale
 
 
 def _holds(grid: Subgrid, energy: float) -> bool:

@@ -15,7 +15,8 @@ from pdfunc.ensemble import Ensemble
 from pdfunc.errors import InputError
 from pdfunc.formats.theory.lhapdf import info_text, member_text
 from pdfunc.formats.theory.lhapdf_grids import Subgrid
-from pdfunc.formats.theory.lhapdf_sets import PDG_NUMBERS, member_name
+from pdfunc.formats.theory.lhapdf_members import PDG_NUMBERS
+from pdfunc.formats.theory.lhapdf_sets import member_name
 from pdfunc.model.forms.base import Form
 from pdfunc.model.qcd.evolution import GRID, Z_MASS, Evolution
 from pdfunc.model.qcd.flavours import PARTONS
