@@ -1,6 +1,7 @@
 """The blocks that define what is fitted, and the Problem that they build."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -13,6 +14,7 @@ from pdfunc.config.quantities import BandsConfig, Integral, build_quantities
 from pdfunc.config.theory import AnyTheory
 from pdfunc.config.theory.expressions import ExpressionsConfig
 from pdfunc.errors import InputError, under
+from pdfunc.inference import approximation
 from pdfunc.model.evaluator import fitted_integrals
 from pdfunc.model.forms.base import Form
 from pdfunc.model.model import Model
@@ -68,10 +70,11 @@ class ProblemConfig(Options):
         problem = Problem(
             model, data, model.parameters, self.data.scale_errors_by, self.search.starts
         )
+        problem, point = _near_a_start(problem, possible)
         with under("model"):
             _refuse_not_finite(problem)
-            _refuse_unused(model)
-        return problem
+            _refuse_unused(problem.model)
+        return problem if point is None else _centred(problem, point, true_form)
 
     def _probes(self) -> tuple[Array, Array]:
         """The likely and the possible parameters, which integration rules are chosen for."""
@@ -80,6 +83,28 @@ class ProblemConfig(Options):
         truth = np.array(self.model.true_parameters() or guess)
         likely = np.unique([guess, truth], axis=0)
         return likely, parameters.random_starts(np.random.default_rng(0), _RANDOM_PROBES)
+
+
+def _near_a_start(problem: Problem, possible: Array) -> tuple[Problem, Array | None]:
+    """An approximate theory needs some PDFs to begin from."""
+    if (inputs_at := problem.model.approximated) is None:
+        return problem, None
+    starts = np.vstack([problem.parameters.first_guess(), possible])
+    inputs = inputs_at(starts)
+    first = np.argmax(np.isfinite(inputs).all(axis=1) & inputs.any(axis=1))
+    return approximation.near(problem, np.nan_to_num(inputs[[first]], posinf=0, neginf=0)), starts[
+        first
+    ]
+
+
+def _centred(problem: Problem, start: Array, true_form: Form | None) -> Problem:
+    """Once for all trials and methods. Each experiment checks that it is still near enough."""
+    values = problem.model.predict(true_form).payload if true_form else problem.data.values
+    if not np.isfinite(values).all():
+        return problem
+    return replace(
+        problem, model=approximation.centred(problem.with_values(values), start)[0].model
+    )
 
 
 def _refuse_unused(model: Model) -> None:

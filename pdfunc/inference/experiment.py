@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pdfunc.arrays import Array
+from pdfunc.inference import approximation
 from pdfunc.inference.minima import Minima, search
 from pdfunc.inference.objective import Objective
 from pdfunc.inference.survey import Survey
@@ -14,6 +15,7 @@ from pdfunc.numerics.fitting.whitening import Whitener
 from pdfunc.seeds import Streams
 
 _MOST_REVISIONS = 5
+_RECENTRINGS = 3
 _T0_ITERATIONS = 50
 _T0_STABLE = 1e-4  # the largest move of a prediction, in uncorrelated errors
 
@@ -35,7 +37,22 @@ class Experiment:
 
     @classmethod
     def prepare(cls, problem: Problem, streams: Streams, *hints: Array) -> "Experiment":
-        return replace(cls._with_t0(problem, streams, *hints), hints=hints)
+        experiment = cls._with_t0(problem, streams, *hints)
+        for _ in range(_RECENTRINGS):
+            if experiment._is_centred:
+                break
+            problem, point = approximation.centred(problem, experiment.minima.best)
+            experiment = cls._with_t0(problem, streams, point, *hints)
+        return replace(experiment, hints=hints)
+
+    @property
+    def _is_centred(self) -> bool:
+        if (inputs_at := self.problem.model.approximated) is None:
+            return True
+        found = approximation.errors(
+            self.problem, self.covariance, inputs_at(self.minima.best[None])
+        )
+        return bool(found[0] < approximation.ALLOWED_AT_MINIMUM)
 
     @property
     def can_be_revised(self) -> bool:
@@ -53,8 +70,7 @@ class Experiment:
     @classmethod
     def _with_t0(cls, problem: Problem, streams: Streams, *hints: Array) -> "Experiment":
         data = problem.data
-        # A measured zero would start with no relative error at all.
-        reference = np.where(data.values == 0, np.abs(data.values).mean() or 1, data.values)
+        reference = data.nonzero_values
         if problem.scale_errors_by == "data" or not data.depends_on_prediction:
             return cls._searched(problem, streams, reference, problem.starts, *hints)
         # A short search gives a first t0. The full one then has the right covariance, and is

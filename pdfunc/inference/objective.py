@@ -15,6 +15,7 @@ from pdfunc.numerics.fitting.least_squares import Solutions, solve
 from pdfunc.numerics.fitting.whitening import WhitenedTape, Whitener
 
 _FITS_WORTH_COMPRESSING = 4
+_ROUNDING = 1e-12  # of a table's column: programs skip what is zero
 _COSTLY_SYSTEMATICS = 50_000  # points x sources
 
 
@@ -105,9 +106,10 @@ class Objective:
         """One fit for each start; `noise[fit, measurement]` is added to the whitened data."""
         fitted, targets, outside = self, self.target[None], np.zeros(1)
         count = len(starts) if noise is None else len(noise)
+        is_cold = options.get("damping") != 0
         if options.get("training") is not None:
             fitted = self._absorbed  # compressed rows must never be split
-        elif self.prediction_table and count >= _FITS_WORTH_COMPRESSING:
+        elif self.prediction_table and (count >= _FITS_WORTH_COMPRESSING or is_cold):
             if noise is not None:
                 targets = targets + np.pad(noise, [(0, 0), (0, targets.size - noise.shape[1])])
             fitted, (targets, outside), noise = self.compressed, self._compress(targets), None
@@ -168,9 +170,10 @@ class Objective:
     def _with_table(self, table: Array, target: Array, outside: float) -> "Objective":
         assert self.prediction_table is not None
         errors = np.r_[np.ones(len(table)), self.whitener.errors[self.points :]]
+        is_rounding = np.abs(table) < _ROUNDING * np.linalg.norm(table, axis=0)
         return Objective(
             self.parameters,
-            self.prediction_table.with_table(table),
+            self.prediction_table.with_table(np.where(is_rounding, 0, table)),
             Whitener.of(errors),
             target * errors,
             len(table),

@@ -166,12 +166,10 @@ class _PartialModel(Model):
 
     @cached_property
     def predictions(self) -> Node:
-        whole = self.whole.predictions
-        if self.whole.prediction_table is None:
-            return graph.take(whole, self.rows)
+        if (table := self.whole.prediction_table) is None:
+            return graph.take(self.whole.predictions, self.rows)
         # Rows of a table are still a table, which fits can compress.
-        tables = [table[self.rows] for table in whole.payload]
-        return graph.linear(list(zip(tables, whole.arguments, strict=True)))
+        return graph.linear([(matrix[self.rows], argument) for matrix, argument in table.terms])
 
     @cached_property
     def constraints(self) -> list[Node]:

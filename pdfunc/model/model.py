@@ -46,7 +46,13 @@ class Model:
 
     @cached_property
     def prediction_table(self) -> PredictionTable | None:
-        return PredictionTable.find(self.predictions, self.constraints, self.program)
+        return PredictionTable.find(self.predictions, self.constraints, len(self.parameters))
+
+    @cached_property
+    def approximated(self) -> Program | None:
+        """Parameters -> the inputs of a theory that is accurate only near some values of them."""
+        node = self.theory.approximated_in(self.form)
+        return None if node is None else Program(node, len(self.parameters), derivatives=False)
 
     @cached_property
     def evaluate(self) -> Evaluator:

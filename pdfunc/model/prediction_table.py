@@ -1,7 +1,11 @@
-"""Predictions that are a dense table times the PDFs: the table can absorb the covariance."""
+"""Predictions that are a table times fewer numbers: the table can absorb the covariance.
 
-from dataclasses import dataclass
+Those numbers are the PDFs at some nodes, and one for each point that is not linear in them.
+"""
+
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,46 +14,80 @@ from pdfunc.numerics import graph
 from pdfunc.numerics.compiler.program import Program
 from pdfunc.numerics.graph import Node
 
+Terms = list[tuple[Any, Node]]
+
 
 @dataclass(frozen=True)
 class PredictionTable:
-    predictions: Node
+    terms: Terms
+    """Matrices and what they act on. The sparse ones come first, where QR keeps them sparse."""
     constraints: list[Node]
-    program: Program
+    parameter_count: int
+    _programs: dict[int, tuple[Node, Program]] = field(default_factory=dict, repr=False)
+    """By the number of rows: each is compiled once for every table that is put into it."""
 
     @classmethod
     def find(
-        cls, predictions: Node, constraints: list[Node], program: Program
+        cls, predictions: Node, constraints: list[Node], parameter_count: int
     ) -> "PredictionTable | None":
         """None unless the predictions are such a table, with more points than columns."""
-        if predictions.operation != "linear" or predictions in graph.walk(constraints):
+        terms = _merged(_terms(predictions))
+        terms.sort(key=lambda term: isinstance(term[0], np.ndarray))
+        if not terms or not isinstance(terms[-1][0], np.ndarray):
             return None
-        is_dense = all(isinstance(block, np.ndarray) for block in predictions.payload)
-        columns = sum(argument.size for argument in predictions.arguments)
-        return (
-            cls(predictions, constraints, program)
-            if is_dense and columns < predictions.size
-            else None
-        )
+        is_narrow = sum(argument.size for _, argument in terms) < predictions.size
+        return cls(terms, constraints, parameter_count) if is_narrow else None
 
     @cached_property
     def table(self) -> Array:
-        return np.hstack(self.predictions.payload)
-
-    @cached_property
-    def _square(self) -> tuple[Node, Program]:
-        """The same model with a square table, compiled once for every table put into it."""
-        blocks = self._blocks(np.eye(self.table.shape[1]))
-        node = graph.linear(list(zip(blocks, self.predictions.arguments, strict=True)))
-        rows = graph.concatenate([node, *self.constraints])
-        return node, Program(rows, self.program.parameter_count)
+        return np.hstack([m if isinstance(m, np.ndarray) else m.toarray() for m, _ in self.terms])
 
     def with_table(self, table: Array) -> Program:
-        """The program with another table, of the same shape or square."""
-        is_square = len(table) < self.predictions.size
-        node, program = self._square if is_square else (self.predictions, self.program)
-        return program.with_matrices(node, self._blocks(table))
+        """The predictions and the constraints, with another table of any number of rows."""
+        ends = np.cumsum([argument.size for _, argument in self.terms])
+        blocks = np.split(table, ends[:-1], axis=1)
+        if len(table) not in self._programs:
+            # No other node can equal this one, so that it alone has its matrices replaced.
+            node = graph.linear([(np.full((len(table), a.size), np.nan), a) for _, a in self.terms])
+            rows = graph.concatenate([node, *self.constraints])
+            self._programs[len(table)] = node, Program(rows, self.parameter_count)
+        node, program = self._programs[len(table)]
+        return program.with_matrices(node, blocks)
 
-    def _blocks(self, table: Array) -> list[Array]:
-        ends = np.cumsum([argument.size for argument in self.predictions.arguments])
-        return np.split(table, ends[:-1], axis=1)
+
+def _terms(node: Node) -> Terms:
+    """`node` as a sum of matrix @ argument, or nothing if it is not built so.
+
+    A selection of rows is a table too, and so is a sum of tables with weights that vary.
+    """
+    parts = sorted(node.arguments, key=lambda argument: argument.size)
+    if node.operation == "add" and parts[0].size == node.size:
+        left, right = map(_terms, parts)
+        return left + right if left and right else []
+    if node.operation == "multiply" and parts[0].size == 1:
+        return [(matrix, parts[0] * argument) for matrix, argument in _terms(parts[1])]
+    if node.operation != "linear":
+        return []
+    first = node.payload[0]
+    if len(parts) == 1 and not isinstance(first, np.ndarray):
+        return [_used(first @ matrix, argument) for matrix, argument in _terms(parts[0])]
+    return list(zip(node.payload, node.arguments, strict=True))
+
+
+def _used(matrix: Any, argument: Node) -> tuple[Any, Node]:
+    if isinstance(matrix, np.ndarray):
+        return matrix, argument
+    columns = np.unique(matrix.indices)
+    return matrix[:, columns], graph.take(argument, columns)
+
+
+def _merged(terms: Terms) -> Terms:
+    """Equal sparse matrices act once, on the sum of their arguments."""
+    merged: dict[Any, tuple[Any, Node]] = {}
+    for place, (matrix, argument) in enumerate(terms):
+        if isinstance(matrix, np.ndarray):
+            merged[place] = matrix, argument
+        elif argument.size:
+            key = (*(each.tobytes() for each in (matrix.indptr, matrix.indices, matrix.data)),)
+            merged[key] = matrix, merged.get(key, (None, graph.ZERO))[1] + argument
+    return list(merged.values())

@@ -9,6 +9,7 @@ import numpy as np
 
 from pdfunc.arrays import Array
 from pdfunc.ensemble import Band, Ensemble
+from pdfunc.inference.approximation import Check
 from pdfunc.inference.experiment import Experiment
 from pdfunc.inference.judgement import Finding, findings
 from pdfunc.inference.minima import lower_minima
@@ -65,6 +66,9 @@ class MethodRun:
             if result.values is None:  # a network does not start from the form's best fit
                 flags += experiment.minima.flags
         flags += [*result.flags, *problem.model.evaluate.flags(result)]
+        if check := self._approximation(result):
+            flags += check.flags
+            result = replace(result, summary=result.summary | {"table_error": check.worst})
         result = replace(result, flags=tuple(dict.fromkeys(flags)))
         found = []
         if result.values is None and (claim := self.method.claim(problem)):
@@ -73,6 +77,14 @@ class MethodRun:
         if not result.flags:
             found += _not_finite(problem, result, band)
         return _marked(result, found, problem), band
+
+    def _approximation(self, result: Ensemble) -> Check | None:
+        problem = self.experiment.problem
+        if problem.model.approximated is None or not len(result.parameters):
+            return None
+        build: Any = problem.model.theory.approximated_in
+        inputs = self.method.evaluate(result, problem.model, build)
+        return Check.of(problem, self.experiment.covariance, result, inputs)
 
 
 def run_piece(method: Method, experiment: Experiment, part: int) -> Ensemble:

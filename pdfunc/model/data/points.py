@@ -77,6 +77,11 @@ class Data:
         return list(dict.fromkeys(self.datasets.tolist()))
 
     @property
+    def nonzero_values(self) -> Array:
+        """A first reference for relative errors: a measured zero would have none at all."""
+        return np.where(self.values == 0, np.abs(self.values).mean() or 1, self.values)
+
+    @property
     def depends_on_prediction(self) -> bool:
         return bool(self.prediction_errors.any() or self.multiplicative.any())
 

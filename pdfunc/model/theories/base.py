@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 
 from pdfunc.arrays import Array
 from pdfunc.errors import InputError
+from pdfunc.model.data.points import Data
 from pdfunc.model.forms.base import Form
 from pdfunc.model.qcd.evolution import Evolution
 from pdfunc.numerics.graph import Node
@@ -52,6 +53,26 @@ class Theory(ABC):
     def prepared(self, form: Form, likely: Array, possible: Array) -> Self:
         """With integration rules that serve these parameters[member, parameter]."""
         return self
+
+    def approximated_in(self, form: Form) -> Node | None:
+        """Its inputs, if `predict` is accurate only `near` some values of them."""
+        return None
+
+    def near(self, form: Form, inputs: Array, data: Data, fineness: float) -> Self:
+        """Exact at the first of inputs[member, input], and made to serve the others.
+
+        Its errors are small beside those of `data`, and fall with `fineness`.
+        """
+        raise NotImplementedError
+
+    def errors(self, inputs: Array) -> Array:
+        """[member, point]: `predict` less the exact prediction."""
+        raise NotImplementedError
+
+    @property
+    def table_bytes(self) -> int:
+        """The memory that its tables take."""
+        return 0
 
     @property
     def observable_names(self) -> tuple[str, ...]:

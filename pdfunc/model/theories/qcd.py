@@ -1,64 +1,26 @@
 """Predictions from tables that act on the partons at the starting scale."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar
-
-import numpy as np
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, Self
 
 from pdfunc.arrays import Array
 from pdfunc.errors import InputError
+from pdfunc.model.data.points import Data
 from pdfunc.model.forms.base import Form
 from pdfunc.model.qcd.evolution import GRID, Evolution
-from pdfunc.model.qcd.flavours import FLAVOURS, blocks, combination, flavour_names
+from pdfunc.model.qcd.expansion import Expansion, applied
+from pdfunc.model.qcd.flavours import FLAVOURS, PARTONS, combination, flavour_names, partons_from
+from pdfunc.model.qcd.reduction import Reduction, needs_reduction
+from pdfunc.model.qcd.tables import PartonTable, Process, exact_predictions, shared_nodes
 from pdfunc.model.theories.base import Theory
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
-from pdfunc.numerics.graph.terms import merge_proportional
+
+__all__ = ["PartonTable", "Positivity", "Process", "QcdTheory"]
 
 _HEAVY = {"xc": 4, "xb": 5}
-
-
-@dataclass(frozen=True)
-class PartonTable:
-    x: Array
-    weights: Array
-    """[point, parton, x], or [point, parton, x, parton, x] for two hadrons. They multiply x f."""
-
-    def predict(self, form: Form) -> Node:
-        points = len(self.weights)
-        second = blocks(form, self.weights, self.x)
-        if not second:
-            return graph.constant(np.zeros(points))
-        if self.weights.ndim == 3:
-            return graph.linear(second)
-        from scipy.sparse import eye_array, kron
-
-        nodes = len(self.x)
-        stacked = np.stack([matrix for matrix, _ in second], axis=1)
-        total = graph.ZERO
-        for matrices, first in blocks(form, np.moveaxis(stacked, 4, 2), self.x):
-            inner = [
-                (matrices[:, k].swapaxes(1, 2).reshape(-1, nodes), node)
-                for k, (_, node) in enumerate(second)
-            ]
-            repeated = graph.take(first, np.tile(np.arange(nodes), points))
-            total += graph.linear(merge_proportional(inner) or inner) * repeated
-        return graph.linear([(kron(eye_array(points), np.ones((1, nodes)), "csr"), total)])
-
-
-@dataclass(frozen=True)
-class Process:
-    """Some of the data's points: a table, or the ratio of two."""
-
-    rows: Array
-    numerator: PartonTable
-    denominator: PartonTable | None = None
-    """It has one point for each row, or one for all."""
-
-    def predict(self, form: Form) -> Node:
-        node = self.numerator.predict(form)
-        return node if self.denominator is None else node / self.denominator.predict(form)
 
 
 @dataclass(frozen=True)
@@ -78,6 +40,8 @@ class QcdTheory(Theory):
     positivity: Positivity | None = None
     notes: tuple[str, ...] = ()
     """Sentences for the summary, on what the tables hold that the user might not expect."""
+    reduced: Reduction | None = None
+    """What a fit uses in place of large hadronic tables. Without it, nothing is left out."""
 
     expects_power_laws: ClassVar[bool] = True
 
@@ -85,9 +49,46 @@ class QcdTheory(Theory):
     def evolves(self) -> Evolution:
         return self.evolution
 
+    @property
+    def _tables(self) -> list[PartonTable]:
+        return [table for process in self.processes for table in process.tables]
+
+    @property
+    def table_bytes(self) -> int:
+        return sum(table.weights.nbytes for table in self._tables)
+
+    @cached_property
+    def _nodes(self) -> Array:
+        return shared_nodes(self._tables)
+
+    @cached_property
+    def _expansion(self) -> Expansion:
+        if self.reduced:
+            return self.reduced.expansion
+        return Expansion.exact(self.processes, self._nodes)
+
     def predict(self, form: Form) -> Node:
-        order = np.concatenate([process.rows for process in self.processes]).argsort()
-        return graph.take(graph.concatenate([each.predict(form) for each in self.processes]), order)
+        """Known PDFs always get the whole tables."""
+        if (partons := self._partons(form)).is_constant:
+            found = exact_predictions(self.processes, self._nodes, partons.payload[None])
+            return graph.constant(found[0])
+        return self._expansion.node(form)
+
+    def _partons(self, form: Form) -> Node:
+        each = (combination(form, FLAVOURS[name], self._nodes) for name in PARTONS)
+        return graph.concatenate([graph.spread(node, len(self._nodes)) for node in each])
+
+    def approximated_in(self, form: Form) -> Node | None:
+        return self._partons(form) if needs_reduction(self._tables) else None
+
+    def near(self, form: Form, inputs: Array, data: Data, fineness: float) -> Self:
+        span = partons_from(flavour_names(form.names))
+        reduced = Reduction.near(self.processes, self._nodes, inputs, span, data, fineness)
+        return replace(self, reduced=reduced)
+
+    def errors(self, inputs: Array) -> Array:
+        assert self.reduced is not None
+        return self.reduced.errors(inputs)
 
     def pdf_names(self, form: Form) -> tuple[str, ...]:
         return tuple(dict.fromkeys([*FLAVOURS, *form.names]))
@@ -109,7 +110,7 @@ class QcdTheory(Theory):
                 f"{name} is not a flavour, so it exists only at the starting scale; "
                 f"use {', '.join(flavour_names(form.names))} or another flavour"
             )
-        return PartonTable(GRID.x, self.evolution.weights(FLAVOURS[name], x, scale)).predict(form)
+        return applied(self.evolution.weights(FLAVOURS[name], x, scale), form, GRID.x)
 
     def _is_start(self, scale: float | None) -> bool:
         return scale == self.evolution.scheme.start

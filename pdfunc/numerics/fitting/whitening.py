@@ -1,9 +1,12 @@
 """A covariance of the form diagonal + low rank, and the map that makes residuals unit normal."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import block_array, csr_array
+from scipy.sparse.csgraph import connected_components
 
 from pdfunc.arrays import Array
 from pdfunc.numerics.compiler.jit import kernel
@@ -14,6 +17,7 @@ from pdfunc.numerics.compiler.vectors import aligned_zeros, pad_columns, padded
 from pdfunc.numerics.fitting.products import add_product, row_products, scale_columns
 
 _SAFE_TO_SQUARE = 1e7  # rounding then moves each variance by less than 1e-8
+_WORTH_SPLITTING, _MOST_BLOCKS = 300_000, 64  # entries of a matrix, and its independent blocks
 
 
 @dataclass(frozen=True)
@@ -35,8 +39,15 @@ class Whitener:
         """For C = diag(errors^2) + shifts @ shifts.T."""
         if shifts is None or not shifts.size:
             return cls(errors, np.zeros((0, len(errors))), np.zeros(0))
-        basis, squares = _modes(shifts / errors[:, None])
-        return cls(errors, basis, np.sqrt(1 + squares))
+        found = [
+            (points, *_modes(block / errors[points, None]))
+            for points, _, block in _independent_blocks(shifts)
+        ]
+        basis, start = np.zeros((sum(len(own) for _, own, _ in found), len(errors))), 0
+        for points, own, _ in found:
+            basis[start : start + len(own), points] = own
+            start += len(own)
+        return cls(errors, basis, np.sqrt(1 + np.concatenate([[], *(each for *_, each in found)])))
 
     def extended(self, errors: Array) -> "Whitener":
         """With further, uncorrelated, points at the end."""
@@ -66,13 +77,51 @@ class Whitener:
     def _along_modes(self, values: Array, factors: Array) -> Array:
         if not len(factors):
             return values
-        return values + (values @ self.basis.T * (factors - 1)) @ self.basis
+        result = values.astype(float)
+        for modes, points, block in self.blocks:
+            result[..., points] += (values[..., points] @ block.T * (factors[modes] - 1)) @ block
+        return result
+
+    @cached_property
+    def blocks(self) -> list[tuple[Any, Any, Array]]:
+        """The modes, the points and the part of `basis` of each group of correlated points."""
+        return _independent_blocks(self.basis)
+
+    @cached_property
+    def conditional_errors(self) -> Array:
+        """Each point's error if all others were known: 1 / sqrt of the diagonal of C^-1."""
+        shares = np.ones(len(self.errors))
+        for modes, points, block in self.blocks:
+            shares[points] -= (1 - self.stretch[modes] ** -2) @ block**2
+        return self.errors / np.sqrt(np.maximum(shares, self.stretch.max(initial=1) ** -2))
 
     @property
     def log_normalisation(self) -> float:
         """The log of the normal density at zero residual."""
         log_widths = np.log(self.errors).sum() + np.log(self.stretch).sum()
         return float(-log_widths - len(self.errors) * np.log(2 * np.pi) / 2)
+
+
+def _independent_blocks(matrix: Array) -> list[tuple[Any, Any, Array]]:
+    """Rows, columns and entries of blocks that hold all that is not zero. A small one is whole."""
+    if matrix.size < _WORTH_SPLITTING:
+        return [(slice(None), slice(None), matrix)]
+    links = csr_array(matrix != 0)
+    _, labels = connected_components(block_array([[None, links], [links.T, None]]), directed=False)
+    of_rows, of_columns = np.split(labels, [len(matrix)])
+    groups = np.intersect1d(of_rows, of_columns)
+    if len(groups) > _MOST_BLOCKS:  # neighbours are joined, since each block costs a Python step
+        joined = np.full(len(labels), -1)
+        joined[groups] = np.arange(len(groups)) * _MOST_BLOCKS // len(groups)
+        of_rows, of_columns, groups = joined[of_rows], joined[of_columns], np.arange(_MOST_BLOCKS)
+    places = [(_places(of_rows == each), _places(of_columns == each)) for each in groups]
+    return [(rows, columns, matrix[rows][:, columns]) for rows, columns in places]
+
+
+def _places(chosen: Array) -> Any:
+    """A slice if they are adjacent, which copies nothing."""
+    found = np.flatnonzero(chosen)
+    return slice(found[0], found[-1] + 1) if np.ptp(found) + 1 == len(found) else found
 
 
 def _modes(scaled: Array) -> tuple[Array, Array]:

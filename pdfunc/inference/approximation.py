@@ -1,0 +1,96 @@
+"""A theory that is only accurate near some PDFs: centre it on the fit, and check it at members."""
+
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from pdfunc.arrays import Array
+from pdfunc.ensemble import Ensemble
+from pdfunc.inference.objective import Objective
+from pdfunc.model.problem import Problem
+from pdfunc.numerics.fitting.whitening import Whitener
+
+ALLOWED = 0.05
+"""The error of a prediction at a result's member, in units of its point's error."""
+ALLOWED_AT_MINIMUM = 0.01
+_ALLOWED_AT_REPLICAS = 0.02
+_ROUNDS, _REPLICAS = 16, 12
+_MOST_CHECKED, _MOST_MISSED = 1000, 32
+
+
+def errors(problem: Problem, covariance: Whitener, inputs: Array) -> Array:
+    """For each of inputs[member, input], the largest error of a prediction, in its point's error.
+
+    That error is the one given all other points, which no correlated shift can excuse.
+    """
+    is_finite = np.isfinite(inputs).all(axis=1)
+    found = np.zeros(len(inputs))
+    if is_finite.any():
+        shares = np.abs(problem.model.theory.errors(inputs[is_finite]))
+        shares /= covariance.conditional_errors
+        found[is_finite] = np.nan_to_num(shares, nan=np.inf, posinf=np.inf).max(axis=1)
+    return found
+
+
+class Check(NamedTuple):
+    """The approximation at a result's members."""
+
+    worst: float
+    missed: Array
+    """The inputs of the members that it serves worst, if it fails any."""
+
+    @classmethod
+    def of(cls, problem: Problem, covariance: Whitener, result: Ensemble, inputs: Array) -> Self:
+        """Eigenvector pairs are taken where their band ends, however small their steps were."""
+        if result.kind == "eigenvectors":
+            steps = result.deviations(inputs)
+            inputs = inputs[0] + np.vstack([0 * inputs[0], steps, -steps])
+        else:
+            inputs = replace(result, values=inputs).thinned(_MOST_CHECKED).members
+        found = errors(problem, covariance, inputs)
+        worst = np.argsort(-found)[: _MOST_MISSED * (found.max() > ALLOWED)]
+        return cls(float(found.max()), inputs[worst])
+
+    @property
+    def flags(self) -> list[str]:
+        flag = (
+            f"the reduced hadronic tables are off by up to {self.worst:.2g} of a point's error at "
+            "some members; narrow the ranges, or add data that hold the PDFs"
+        )
+        return [flag] if len(self.missed) else []
+
+
+def near(problem: Problem, inputs: Array, fineness: float = 1) -> Problem:
+    """Exact at the first of inputs[member, input], and made to serve the others."""
+    model, inputs = problem.model, inputs[np.isfinite(inputs).all(axis=1)]
+    theory = model.theory.near(model.form, inputs, problem.data, fineness)
+    return replace(problem, model=replace(model, theory=theory))
+
+
+def centred(problem: Problem, point: Array) -> tuple[Problem, Array]:
+    """Fit from `point` and move the approximation there, until it serves the fit and replicas."""
+    inputs_at, data = problem.model.approximated, problem.data
+    assert inputs_at is not None
+    noise = np.random.default_rng(0).standard_normal((_REPLICAS, len(data)))
+    reference, tried = data.nonzero_values, []
+    for _ in range(_ROUNDS):
+        covariance = data.covariance(reference)
+        objective = Objective.gaussian(problem, covariance)
+        fit = objective.minimise(point[None], tolerance=1e-3, max_evaluations=300)
+        point = fit.parameters[0]
+        replicas = objective.minimise(point[None], noise, tolerance=0.1, max_evaluations=20)
+        inputs = inputs_at(np.vstack([point, replicas.parameters]))
+        if not (np.isfinite(fit.chi2[0]) and np.isfinite(inputs[0]).all()):
+            break
+        tried.append(found := errors(problem, covariance, inputs))
+        if found[0] < ALLOWED_AT_MINIMUM / 2 and found.max() < _ALLOWED_AT_REPLICAS:
+            break
+        # Where the centre was right and the replicas were not, only more terms can help.
+        problem = near(
+            problem, inputs, 2 ** sum(each[0] < ALLOWED_AT_MINIMUM for each in tried[1:])
+        )
+        if problem.scale_errors_by == "prediction":
+            predictions = problem.model.program(point[None])[0, : len(data)]
+            reference = np.where(np.abs(predictions) > 0, predictions, reference)
+    return problem, point

@@ -1,0 +1,42 @@
+"""Reduced hadronic tables, against the whole ones."""
+
+import numpy as np
+import pytest
+
+from pdfunc.model.qcd import reduction
+from tests.qcd.fk_support import convolved, write_grid
+from tests.qcd.support import small_config, true_form
+from tests.support import parameters_of, write_table
+
+BINS = 80
+
+
+@pytest.fixture(scope="module")
+def config(tmp_path_factory):
+    """DIS, a cross section and a ratio of two, measured at the truth with 3% of noise."""
+    folder = tmp_path_factory.mktemp("reduction")
+    pp = write_grid(folder / "pp.pineappl.lz4", bins=BINS)
+    ppbar = write_grid(folder / "ppbar.pineappl.lz4", (2212, -2212), bins=BINS)
+    above, below = (convolved(path, true_form()) for path in (pp, ppbar))
+    noise = 1 + 0.03 * np.random.default_rng(0).normal(size=(2, BINS))
+    columns = {"x": np.linspace(0.1, 0.3, BINS), "error": "3%", "observable": "Z"}
+    sets = [
+        write_table(folder / f"{name}.csv", value=values, **columns)
+        for name, values in zip(("z", "ratio"), noise * [above, above / below], strict=True)
+    ]
+    tables = {"z": pp, "ratio": {"table": pp, "divide_by": ppbar}}
+    theory = {"order": "LO", "fk_tables": tables}
+    methods = {"hessian": {}, "replicas": {"replicas": 20}}
+    return small_config(folder, data={"sets": sets}, theory=theory, methods=methods, closure={})
+
+
+def test_a_fit_agrees_with_that_to_the_whole_tables(fit, config, monkeypatch):
+    reduced = fit(config)
+    monkeypatch.setattr(reduction, "_SMALL_TABLES", np.inf)
+    whole = fit(config)
+    for label in config["methods"]:
+        assert "table_error" not in whole.summary["methods"][label]
+        assert 0 < reduced.summary["methods"][label]["table_error"] < 0.05
+        (mean, std), (exact_mean, exact_std) = (parameters_of(r, label) for r in (reduced, whole))
+        assert (np.abs(mean - exact_mean) <= 0.02 * exact_std + 1e-12).all()
+        np.testing.assert_allclose(std, exact_std, rtol=0.01, atol=1e-12)
