@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from pdfunc.errors import InputError, Stopped
 
 if TYPE_CHECKING:
-    from pdfunc.api import Run, coverage, export, fit, init, load, plot, resume
+    from pdfunc.api import Run, coverage, export, fit, init, load, plot, pseudodata, resume
 
 __all__ = [
     "InputError",
@@ -21,6 +21,7 @@ __all__ = [
     "init",
     "load",
     "plot",
+    "pseudodata",
     "resume",
 ]
 

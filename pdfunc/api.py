@@ -114,6 +114,26 @@ def coverage(
     return Run(_driver(workers, scheduler, progress).start(source, trials, Path(out)))
 
 
+def pseudodata(
+    config: ConfigLike,
+    trials: int = 500,
+    to: PathLike = "pseudodata",
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+    progress: bool = False,
+    code: CodeLike | None = None,
+) -> Path:
+    """Write the trials of `coverage` into the folder `to`, for another program to fit."""
+    from pdfunc.studies.progress import Progress
+    from pdfunc.studies.pseudodata import write_pseudodata
+
+    trials = whole_number("trials", trials, limits.TRIALS)
+    source = _source(config, overrides, code)
+    write_pseudodata(source, trials, Path(to), workers, Progress(progress))
+    return Path(to)
+
+
 def resume(
     run: PathLike,
     trials: int | None = None,

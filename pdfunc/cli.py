@@ -57,14 +57,17 @@ def _fail(message: str, error: BaseException, status: int) -> NoReturn:
 _code_option = click.option(
     "--code", type=_PATH, metavar="FILE.py", help="Run this file for the functions in the config."
 )
+_workers_option = click.option(
+    "--workers", type=click.IntRange(min=1), help="Processes to use.  [default: all cores]"
+)
+_trials_option = click.option(
+    "--trials", type=click.IntRange(min=1), default=500, show_default=True
+)
 
 
 def _compute_options(command: Command) -> Command:
-    workers = click.option(
-        "--workers", type=click.IntRange(min=1), help="Processes to use.  [default: all cores]"
-    )
     scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster.")
-    return workers(scheduler(_code_option(command)))
+    return _workers_option(scheduler(_code_option(command)))
 
 
 def _parse_overrides(context: click.Context, _option: Any, given: tuple[str, ...]) -> Any:
@@ -75,19 +78,21 @@ def _parse_overrides(context: click.Context, _option: Any, given: tuple[str, ...
     return parse_assignments(given)
 
 
+_set_option = click.option(
+    "--set",
+    "overrides",
+    multiple=True,
+    metavar="KEY=VALUE",
+    callback=_parse_overrides,
+    help="Change a config key, such as data.toy.points=50. Repeatable.",
+)
+
+
 def _study_options(command: Command) -> Command:
     out = click.option(
         "--out", type=_PATH, default="runs", show_default=True, help="Where to put the run."
     )
-    overrides = click.option(
-        "--set",
-        "overrides",
-        multiple=True,
-        metavar="KEY=VALUE",
-        callback=_parse_overrides,
-        help="Change a config key, such as data.toy.points=50. Repeatable.",
-    )
-    return out(overrides(_compute_options(command)))
+    return out(_set_option(_compute_options(command)))
 
 
 def _conclude(run: "Run") -> NoReturn:
@@ -114,7 +119,7 @@ def fit(config: Path, **options: Any) -> None:
 
 @main.command()
 @click.argument("config", type=_PATH, required=False)
-@click.option("--trials", type=click.IntRange(min=1), default=500, show_default=True)
+@_trials_option
 @_study_options
 def coverage(config: Path | None, trials: int, **options: Any) -> None:
     """Measure how often each band holds the truth.
@@ -122,6 +127,18 @@ def coverage(config: Path | None, trials: int, **options: Any) -> None:
     With no CONFIG, this is Fig. 9 of arXiv:2206.10782.
     """
     _conclude(pdfunc.coverage(config, trials, progress=True, **options))
+
+
+@main.command()
+@click.argument("config", type=_PATH)
+@_trials_option
+@click.option("--to", required=True, type=_PATH, metavar="DIR", help="Nothing is overwritten.")
+@_set_option
+@_workers_option
+@_code_option
+def pseudodata(config: Path, trials: int, to: Path, **options: Any) -> None:
+    """Write the trials of `coverage` for another program to fit."""
+    click.echo(pdfunc.pseudodata(config, trials, to, progress=True, **options))
 
 
 @main.command()

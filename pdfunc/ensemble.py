@@ -74,6 +74,17 @@ class Ensemble:
             return cls.of_samples(nothing[1:], (), values=values[1:])
         return cls("eigenvectors", nothing, (), values=values, rule=rule)
 
+    @classmethod
+    def of_band(cls, mean: Array, std: Array) -> "Ensemble":
+        """For a result that has no members. One pair stands in, and gives this band."""
+        values, summary = np.array([mean, mean + std, mean - std]), {"members": 0}
+        return cls("eigenvectors", values[:, :0], (), None, np.ones(1), values, summary=summary)
+
+    @property
+    def has_correlations(self) -> bool:
+        """Whether its members say how its quantities move together."""
+        return self.summary.get("members") != 0
+
     @property
     def members(self) -> Array:
         """What a member is: its parameters or, without any, its values."""

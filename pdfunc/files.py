@@ -123,6 +123,11 @@ def _is_private(folder: Path) -> bool:
     return stat.S_ISDIR(found.st_mode) and found.st_uid == os.getuid() and not found.st_mode & 0o077
 
 
+def scratch_folder() -> Path:
+    """A new one, which lasts as long as this process."""
+    return Path(tempfile.mkdtemp(dir=_private_directory().name))
+
+
 @cache
 def _private_directory() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="pdfunc-", ignore_cleanup_errors=True)

@@ -34,9 +34,10 @@ class Example:
         return " ".join(sentence)
 
     def files(self) -> list[Path]:
-        """The config, then every file that it names."""
+        """The config, then every file that it names, and the code of the same name."""
         shipped = [file for file in FOLDER.rglob("*") if file.is_file()]
         named = {(self.path.parent / text).resolve() for text in _texts(self.content) if text}
+        named.add(self.path.with_suffix(".py"))
         needed = (file for file in shipped if named & {file, *file.parents} and file != self.path)
         return [self.path, *sorted(needed)]
 

@@ -1,5 +1,6 @@
 """The whole config, validated."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -122,6 +123,11 @@ class Config(ProblemConfig, _Identity):
             parameters, goodness = experiment.minima.best, Goodness.of(experiment)
             form = self.form(parameters.tolist())
         return self.closure.build(self, problem, form, parameters, goodness)
+
+    def load_methods(self, trial: Callable[[int], Problem], trials: int | None = None) -> None:
+        for label, method in self.methods.items():
+            with under("methods", label):
+                method.load(trial, trials)
 
     def _checked(self, problem: Problem) -> Problem:
         for label, method in self.methods.items():

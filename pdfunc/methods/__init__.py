@@ -13,6 +13,7 @@ METHODS = {
     "metropolis": "pdfunc.methods.sampling.metropolis:Metropolis",
     "nested": "pdfunc.methods.sampling.nested:Nested",
     "network": "pdfunc.methods.networks.method:Network",
+    "external": "pdfunc.methods.external.method:External",
 }
 """A module is imported only when it is used: some bring in large libraries."""
 

@@ -1,7 +1,7 @@
 """What a method is: options, and a function from an experiment to an ensemble."""
 
 from collections.abc import Callable
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from pdfunc.arrays import Array
 from pdfunc.ensemble import Ensemble
@@ -45,6 +45,13 @@ class Method(Options):
                 ("likelihood",),
             )
         self.likelihood.check(problem)
+
+    def load(self, trial: Callable[[int], Problem], trials: int | None) -> None:
+        """Read whatever files its runs need. A fit has no `trials`, and its problem is trial 0."""
+
+    def rule(self) -> dict[str, Any]:
+        """What makes its band. A calibration factor holds only while this stays the same."""
+        return self.model_dump(mode="json", exclude=set(self.effort))
 
     def seconds(self, problem: Problem) -> float:
         """A rough cost of all parts on one core. It sizes tasks and changes no result."""

@@ -1,5 +1,7 @@
 """How results are spelled in files: plain JSON, CSV and arrays, and never a pickle."""
 
+import csv
+import io
 import json
 import math
 import re
@@ -11,6 +13,7 @@ from zlib import crc32
 
 import numpy as np
 
+from pdfunc.arrays import Table, stack_tables
 from pdfunc.ensemble import Ensemble
 from pdfunc.error_rules import ErrorRule
 from pdfunc.run.tasks import Result
@@ -44,6 +47,14 @@ def to_cells(values: Collection[Any]) -> list[Any]:
     quoted: dict[Any, str] = {text: f"'{text}" for text in texts if re.match(_FORMULA, text)}
     cells = [None if value != value else value for value in values]
     return [quoted.get(cell, cell) for cell in cells] if quoted else cells
+
+
+def csv_text(*parts: Table) -> str:
+    table, text = stack_tables(list(parts)), io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(to_cells(table))
+    writer.writerows(zip(*map(to_cells, table.values()), strict=True))
+    return text.getvalue()
 
 
 def from_cell(text: str) -> str:

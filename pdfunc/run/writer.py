@@ -1,6 +1,5 @@
 """Writing a run directory. Every file appears whole or not at all."""
 
-import csv
 import json
 import os
 import re
@@ -15,11 +14,11 @@ from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
-from pdfunc.arrays import Table, stack_tables
+from pdfunc.arrays import Table
 from pdfunc.ensemble import Ensemble
 from pdfunc.errors import InputError
 from pdfunc.files import PARTIAL, archive_stamp, atomic, write_archive
-from pdfunc.run.encoding import file_name, pack_ensemble, plain, to_cells
+from pdfunc.run.encoding import csv_text, file_name, pack_ensemble, plain
 from pdfunc.run.provenance import provenance
 from pdfunc.run.reader import FORMAT_VERSION, RunReader
 from pdfunc.run.tasks import RESULTS_REVISION, Result, Task
@@ -162,14 +161,7 @@ class RunWriter(RunReader):
         self.write_arrays(f"samples/{file_name(label)}", pack_ensemble(ensemble))
 
     def write_table(self, name: str, *parts: Table) -> None:
-        table = stack_tables(list(parts))
-        with (
-            atomic(self._target / "tables" / f"{file_name(name)}.csv") as partial,
-            partial.open("w", encoding="utf-8", newline="") as file,
-        ):
-            writer = csv.writer(file, lineterminator="\n")
-            writer.writerow(to_cells(table))
-            writer.writerows(zip(*map(to_cells, table.values()), strict=True))
+        self.write_text(f"tables/{file_name(name)}.csv", csv_text(*parts))
 
     def table_lines(self) -> dict[str, int]:
         """For the manifest, so that a table cut at the end of a line is noticed."""

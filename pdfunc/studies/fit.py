@@ -28,6 +28,7 @@ class Fit(Study):
     def __init__(self, config: Config) -> None:
         self.config, self.facts = config, {"kind": "fit"}
         self.problem, self.truth = config.for_fit()
+        config.load_methods(lambda _: self.problem)
         self.factors = calibration.factors(config, self.problem)
         self._parts: dict[str, tuple[list[list[Ensemble]], float]] = {}
 

@@ -88,6 +88,12 @@ class UserFunction:
         return self._origin is not None
 
     @property
+    def digest(self) -> str:
+        """It changes with the code."""
+        origin = self._origin
+        return origin.digest if isinstance(origin, CodeFile) else fingerprint(self.function)
+
+    @property
     def function(self) -> Callable[..., Any]:
         """The user's own object, with any attributes that it declares."""
         if self._origin is None:

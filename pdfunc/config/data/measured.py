@@ -108,7 +108,7 @@ def _labelled(reading: Reading, entry: SetConfig, known: list[str] | None) -> Da
         raise InputError(f"{reading.title}: `{name}` is kept for counting rows; rename that column")
     return replace(
         data,
-        kinematics=data.kinematics | position,
+        kinematics=data.kinematics | position | dict(reading.place),
         datasets=data.datasets if entry.name is None else np.full(count, entry.name),
         observables=np.array(labels)[places],
     )
@@ -169,7 +169,7 @@ def _refuse_points_without_errors(data: Data, parts: list[_Part], owners: Array)
     if is_bad.any():
         point = is_bad.argmax()
         index = int(owners[point])
-        row = int(data.kinematics["row"][point])
+        row = int(np.concatenate([np.flatnonzero(part.kept) for part in parts])[point])
         raise InputError(
             f"{parts[index].reading.where(row)}: the point has no usable uncorrelated error; "
             f"give it one, or leave it out with `cuts: row != {row}`",

@@ -27,6 +27,8 @@ class Reading:
     """The parts of the uncorrelated error, if the source labels them."""
     unplaced: Mapping[str, Array] = field(default_factory=dict)
     """For a kinematic variable, the rows whose bin has no middle."""
+    place: Mapping[str, Array] = field(default_factory=dict)
+    """`row` and `rows`, if the points were taken out of other sources."""
 
     def where(self, row: int) -> str:
         return f"{self.title}:{self.lines[row]}" if self.lines else f"{self.title}, row {row}"

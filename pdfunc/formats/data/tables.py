@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from pdfunc.formats.data.columns import Columns
 from pdfunc.formats.data.reading import Reading, Sizes, points
 from pdfunc.formats.data.titles import is_spelling_of
 
+PLACE_COLUMNS = {"row": "source_row", "rows": "source_rows"}
+"""In pseudodata: each point's place in its source, by which a matrix or a table finds it."""
 _SOURCE = re.compile(r"(add|mult)[_ -].+", re.IGNORECASE)
 _LIKE_AN_ERROR = re.compile(
     r"err|stat(?!us|e|ion)|sys|(?<!f)unc|cor(?!e)|norm|lumi|sigma|std|delta|cov|[±%]|\+/?-"
@@ -38,6 +41,7 @@ def read_table(
     if not table.lines:
         raise InputError(f"{table.where()}: no point follows the header")
     wanted = {name: table.find(name, kinematics) for name in ("x", *kinematics)}
+    place = {name: table.find(header) for name, header in PLACE_COLUMNS.items()}
     dataset, observable = table.find("dataset"), table.find("observable")
     taken = {value, error, dataset, observable, *wanted.values(), *map(table.require, ignore)}
     rest = [header for header in table.headers if header and header not in taken]
@@ -53,7 +57,16 @@ def read_table(
     table.refuse_unclear_commas()
     _refuse_total(table, data.values)
     _refuse_forgotten_errors(table, [header for header in rest if not _SOURCE.fullmatch(header)])
-    return Reading(data, (path.resolve(),), str(path), table.lines, names_its_sets=bool(dataset))
+    reading = Reading(data, (path.resolve(),), str(path), table.lines, names_its_sets=bool(dataset))
+    return replace(reading, place=_place(table)) if all(place.values()) else reading
+
+
+def _place(table: Columns) -> dict[str, Array]:
+    headers = {name: table.require(header) for name, header in PLACE_COLUMNS.items()}
+    place = {name: table.numbers(header) for name, header in headers.items()}
+    is_bad = (place["row"] % 1 != 0) | (place["row"] < 0) | (place["row"] >= place["rows"])
+    table.refuse(headers["row"], is_bad, f"it counts from 0, and stays below {headers['rows']}")
+    return place
 
 
 def _refuse_other_spellings(table: Columns, missing: list[str], unused: list[str]) -> None:

@@ -46,7 +46,7 @@ def record(
         is_usable = result["status"] == "ok" and 0 < factor < np.inf
         method = config.methods[label]
         methods[label] = _Entry(
-            factor=factor if is_usable else None, options=_options(method), revision=method.revision
+            factor=factor if is_usable else None, options=method.rule(), revision=method.revision
         )
     return _Calibration(
         setting=_setting(config, problem),
@@ -86,7 +86,7 @@ def factors(config: Config, problem: Problem) -> dict[str, float]:
 
 
 def _require_same_method(label: str, entry: _Entry, method: Method) -> None:
-    options = _options(method)
+    options = method.rule()
     changed = [key for key in options if entry.options.get(key, options[key]) != options[key]]
     is_revised = entry.revision != method.revision or options.keys() - entry.options.keys()
     if is_revised and "method" not in changed:
@@ -108,10 +108,6 @@ def _read(path: Path) -> _Calibration:
         return _Calibration.model_validate_json(path.read_bytes())
     except (OSError, ValidationError):
         raise InputError(f"{path} is not the calibration of a finished coverage run") from None
-
-
-def _options(method: Method) -> dict[str, Any]:
-    return method.model_dump(mode="json", exclude=set(method.effort))
 
 
 def _setting(config: Config, problem: Problem) -> dict[str, str]:

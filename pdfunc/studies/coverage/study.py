@@ -33,6 +33,7 @@ from pdfunc.studies.results.outputs import Outcome, status, write_experiment
 _TASK_SECONDS = 0.3
 _KEPT_OF_TRIALS = ("mean", "std", "lower", "upper", "truth_name", "rank")
 _FLAGGED_SHARE = 0.05
+_MOST_NAMED = 10
 
 
 class Coverage(Study):
@@ -40,17 +41,17 @@ class Coverage(Study):
         self.config, self.facts = config, {"kind": "coverage", "trials": trials}
         self.problem, self.truth = config.for_coverage()
         self.trials = Trials(self.problem, self.truth, [*config.methods.values()], config.seed)
+        if self.truth.truths:
+            with under("closure", "truths"):
+                self.truth.truths.prepare(self.problem, trials)
+        config.load_methods(self.trials.problem_of, trials)
 
     def plan(self) -> list[Task]:
         problem, total = self.problem, self.facts["trials"]
-        searching = 8 * problem.starts * len(problem.parameters) * problem.evaluation_seconds
-        each = 2e-3 + searching + sum(m.seconds(problem) for m in self.trials.methods)
+        each = self.trials.search_seconds + sum(m.seconds(problem) for m in self.trials.methods)
         size = max(1, int(_TASK_SECONDS / each))
         blocks = [range(start, min(start + size, total)) for start in range(0, total, size)]
         problem.model.evaluate  # noqa: B018 (built here once, and not once in every task)
-        if self.truth.truths:
-            with under("closure", "truths"):
-                self.truth.truths.prepare(problem, total)
         return [
             Task(f"tasks/{b.start}-{b.stop}", each * len(b), partial(self.trials.run, b))
             for b in blocks
@@ -74,7 +75,7 @@ class Coverage(Study):
             writer.write_arrays(f"trials/{file_name(label)}", bands | {"truth": truth})
             in_interval = (bands["lower"] <= truth) & (truth <= bands["upper"])
             inside = None if ensemble.kind == "eigenvectors" else in_interval
-            outcomes = Outcomes(mean, std, truth, method.members_counted(), inside)
+            outcomes = Outcomes(mean, std, truth, _members(method, results), inside)
             parameters = {"quantity": ensemble.parameter_names, "role": "parameter"}
             scorecard = Scorecard(outcomes, stack_tables([labels, parameters]))
             is_unreliable = results["unreliable"].mean(axis=0) > _FLAGGED_SHARE
@@ -82,8 +83,9 @@ class Coverage(Study):
             methods[label] = (
                 self._summarise(method, outcomes[:points], results, reference_widths)
                 | scorecard.summary()
-                | {"unreliable_parameters": unreliable, "notes": ensemble.summary.get("notes", [])}
+                | {"unreliable_parameters": unreliable}
             )
+            methods[label]["notes"] = [*ensemble.summary.get("notes", []), *_on_missing(results)]
             if self.truth.is_doubtful and methods[label]["verdict"] == "consistent":
                 methods[label]["verdict"] = "inconclusive"
             factor = methods[label]["calibration"]["factor"]
@@ -93,6 +95,8 @@ class Coverage(Study):
                 "coverage_levels": outcomes[:points].by_level(),
                 "verdicts": scorecard.table(factor, unreliable),
             }
+            if flagged := _flagged(results):
+                own["flagged"] = flagged
             if "rank" in results:
                 own["ranks"], methods[label]["ranks"] = rank_histograms(
                     results["rank"], scorecard.labels, scorecard.can_be_judged
@@ -153,6 +157,7 @@ class Coverage(Study):
             "seconds": results["seconds"].sum(),
             "failed": results["failed"].sum(),
             "flagged": flagged,
+            "missing": len(_missing(results)),
             "expected_coverage": expected_coverage(observed.members),
             "expected_interval_coverage": expected_interval_coverage(observed.members),
             "worst_point": worst,
@@ -161,6 +166,34 @@ class Coverage(Study):
             **observed.closure_estimators(results["covariance"][0], mixed=mixed),
             "calibration": observed.calibration(),
         }
+
+
+def _members(method: Method, results: Result) -> int | None:
+    """If the method cannot say beforehand, the usual number in the trials that have any."""
+    counts = results.get("members", np.zeros(0))
+    return method.members_counted() or (
+        int(np.median(counts[counts > 0])) if counts.any() else None
+    )
+
+
+def _flagged(results: Result) -> Table:
+    reasons = ["; ".join(unpack_json(each)) for each in results["problems"]]
+    trials = [trial for trial, reason in enumerate(reasons) if reason]
+    return {"trial": trials, "problems": [*filter(None, reasons)]} if trials else {}
+
+
+def _missing(results: Result) -> list[int]:
+    return np.flatnonzero(np.isnan(results["std"]).all(axis=1)).tolist()
+
+
+def _on_missing(results: Result) -> Iterator[str]:
+    if trials := _missing(results):
+        listed = ", ".join(map(str, trials[:_MOST_NAMED])) + ", ..." * (len(trials) > _MOST_NAMED)
+        first = "; ".join(unpack_json(results["problems"][trials[0]]))
+        yield (
+            f"{len(trials)} of {len(results['std'])} trials have no band, and count as misses: "
+            f"{listed}. tables/flagged.csv says why. The first: {first}"
+        )
 
 
 def _gather(writer: RunWriter, names: list[str], prefix: str) -> Result:

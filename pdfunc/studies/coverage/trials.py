@@ -14,7 +14,7 @@ from pdfunc.model.problem import Problem
 from pdfunc.run.encoding import pack_ensemble, pack_json
 from pdfunc.run.tasks import Result
 from pdfunc.seeds import Streams
-from pdfunc.studies.coverage.estimators import member_covariance
+from pdfunc.studies.coverage.estimators import member_covariance, spread_points
 from pdfunc.studies.coverage.ranks import ranks_of
 from pdfunc.studies.method_run import apply_all
 
@@ -29,14 +29,23 @@ class Trials:
     def truth_of(self, trial: int) -> Truth:
         return self.truth.of_trial(self.problem, Streams(self.seed, trial))
 
+    def problem_of(self, trial: int) -> Problem:
+        return self.truth.trial(self.problem, Streams(self.seed, trial))
+
     def experiment(self, trial: int) -> Experiment:
-        streams = Streams(self.seed, trial)
-        return Experiment.prepare(self.truth.trial(self.problem, streams), streams)
+        return Experiment.prepare(self.problem_of(trial), Streams(self.seed, trial))
+
+    @property
+    def search_seconds(self) -> float:
+        """A rough cost of `experiment`."""
+        problem = self.problem
+        return 2e-3 + 8 * problem.starts * len(problem.parameters) * problem.evaluation_seconds
 
     def run(self, trials: range) -> Result:
         """Arrays named <method number>.<what>. Members are dropped as soon as they are used."""
         records: list[list[dict[str, Array]]] = [[] for _ in self.methods]
-        covariances: list[Array | float] = [0.0] * len(self.methods)
+        size = len(spread_points(len(self.problem.data)))
+        covariances = np.zeros((len(self.methods), size, size))
         result: Result = {}
         for trial in trials:
             experiment = self.experiment(trial)
@@ -45,7 +54,8 @@ class Trials:
                 parameters = ensemble.parameter_band()
                 interval = self.problem.model.interval(ensemble), ensemble.parameter_interval()
                 lower, _, upper = np.hstack(interval)
-                covariances[number] += member_covariance(self.problem, ensemble)
+                if ensemble.has_correlations:
+                    covariances[number] += member_covariance(self.problem, ensemble)
                 records[number].append(
                     {
                         "mean": np.r_[band.mean, parameters.mean],
@@ -58,6 +68,7 @@ class Trials:
                         ),
                         "problems": pack_json(ensemble.flags),
                         "failed": np.array(ensemble.failed),
+                        "members": np.array(ensemble.summary.get("independent_members", 0)),
                         "seconds": np.array(seconds),
                     }
                 )

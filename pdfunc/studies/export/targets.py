@@ -38,6 +38,8 @@ class _Samples:
         ensemble, generator = run.ensemble(label), Streams(config.seed).generator("export")
         if len(ensemble.members) < 2 or not np.isfinite(ensemble.members).all():
             raise InputError(f"{label} has no band to export; see its problems in summary.json")
+        if not ensemble.has_correlations:
+            raise InputError(f"{label} has a mean and a std but no members; see tables/bands.csv")
         names = list(ensemble.parameter_names) or _quantity_names(run, label)
         for index, name in enumerate(names):
             while name in _COLUMNS_OF_FORMATS or name in names[:index] + names[index + 1 :]:

@@ -1,0 +1,1 @@
+"""Results from outside pdfunc, scored like those of any method."""
