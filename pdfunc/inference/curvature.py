@@ -71,7 +71,7 @@ def small_lengths(objective: Objective, point: Array, steps: Array) -> Array:
     """The xi_k of Eq. 23: each step's share that stays linear and in range, clear of rounding."""
     parameters = objective.parameters
     terms = np.abs(point) @ np.linalg.norm(objective.jacobians(point[None])[0], axis=1)
-    rounding = np.finfo(float).eps * (np.linalg.norm(objective.target) + terms + 1)
+    rounding = objective.program.noise * (np.linalg.norm(objective.target) + terms + 1)
     least = min(_ABOVE_ROUNDING * rounding, 1)
     both = np.stack([steps, -steps])
     lengths = np.clip(

@@ -7,6 +7,7 @@ import numpy as np
 
 from pdfunc.arrays import Array
 from pdfunc.inference import approximation
+from pdfunc.inference.black_boxes import black_box_flags
 from pdfunc.inference.minima import Minima, search
 from pdfunc.inference.objective import Objective
 from pdfunc.inference.survey import Survey
@@ -43,7 +44,8 @@ class Experiment:
                 break
             problem, point = approximation.centred(problem, experiment.minima.best)
             experiment = cls._with_t0(problem, streams, point, *hints)
-        return replace(experiment, hints=hints)
+        flags = black_box_flags(experiment.objective, experiment.minima.best)
+        return replace(experiment, hints=hints, flags=(*experiment.flags, *flags))
 
     @property
     def _is_centred(self) -> bool:

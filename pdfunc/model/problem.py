@@ -38,4 +38,5 @@ class Problem:
 def evaluation_seconds(program: Program, sources: int) -> float:
     count = program.parameter_count + 1
     products = program.size * count * (count / 2 + 2 * min(sources, program.size))
-    return 3e-7 + 3e-10 * program.operations + 4e-11 * products
+    calls = count * sum(each.seconds for each in program.black_boxes)
+    return 3e-7 + 3e-10 * program.operations + 4e-11 * products + calls

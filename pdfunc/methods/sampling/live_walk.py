@@ -52,6 +52,7 @@ class LiveWalk:
         chi2, accepted, travelled = walk(
             self.density.state, live, start, -2 * floor, self.scale, self.bounds, uniforms, out
         )
+        self.density.raise_failure()
         self.walks, self.steps = self.walks + 1, self.steps + steps
         self.travelled += travelled
         self.squared_moves += out[2]

@@ -24,7 +24,10 @@ def sample_chain(density: Density, start: Array, **options: Any) -> tuple[Array,
         blocking=False,  # a blocking call would swallow Ctrl-C
         **options,
     )
-    (draws,), (statistics,) = running.wait().get_arrow_trace()
+    try:
+        (draws,), (statistics,) = running.wait().get_arrow_trace()
+    finally:
+        density.raise_failure()
     flat = load("pyarrow").array(draws.column("point")).flatten().to_numpy()
     return flat.reshape(-1, density.size), statistics.column("diverging").to_numpy()
 

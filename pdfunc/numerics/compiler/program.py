@@ -11,6 +11,7 @@ from llvmlite import ir
 
 from pdfunc.arrays import Array
 from pdfunc.numerics import graph
+from pdfunc.numerics.compiler.callbacks import Call, callback_address, raise_failure
 from pdfunc.numerics.compiler.codegen import emit_loop
 from pdfunc.numerics.compiler.machine_code import load_module
 from pdfunc.numerics.compiler.tape import CLEAR, DENSE, LOOP, SPARSE, Step, Tape
@@ -19,7 +20,9 @@ from pdfunc.numerics.compiler.vectors import DOUBLES_PER_VECTOR, aligned_zeros, 
 from pdfunc.numerics.graph import Node
 from pdfunc.numerics.graph.derivatives import partial_derivatives
 
-_STORED = ("linear", "concatenate")  # these live in `work`; elementwise nodes live in registers
+_STEPS = ("linear", "call")
+_STORED = (*_STEPS, "concatenate")  # these live in `work`; elementwise nodes live in registers
+_CALLBACK = -1  # in place of a loop's number
 
 
 class _Layout:
@@ -48,7 +51,7 @@ class _Layout:
             for part in node.arguments:
                 self.place(part, start)
                 start += part.size
-        elif is_new and node.operation == "linear":
+        elif is_new and node.operation in _STEPS:
             for argument in node.arguments:
                 self.reserve(argument)
         else:
@@ -64,6 +67,7 @@ class _Assembler:
     def __init__(self, layout: _Layout) -> None:
         self.layout = layout
         self.module = ir.Module()
+        self.calls: list[Call] = []
         self.integers: list[int] = []
         self.constants: list[Array] = [np.zeros(DOUBLES_PER_VECTOR)]
         self.constant_offsets: dict[Any, int] = {}
@@ -72,9 +76,9 @@ class _Assembler:
     def steps(self, derivatives: bool) -> list[Step]:
         layout = self.layout
         jobs = [
-            ((layout.depth[node], 0), partial(self.linear, node))
+            ((layout.depth[node], 0), partial(getattr(self, node.operation), node))
             for node in layout.columns
-            if node.operation == "linear"
+            if node.operation in _STEPS
         ] + [
             ((depth, count), partial(self.loop, outputs, count))
             for (depth, count), outputs in layout.loops.items()
@@ -125,6 +129,15 @@ class _Assembler:
         places = emit_loop(self.module, f"loop{number}", stores, count, self.locate)
         return [Step(LOOP, count, self.keep_integers(places), address=number)]
 
+    def call(self, node: Node, derivatives: bool) -> list[Step]:
+        source, target = (
+            slice(self.layout.columns[each], self.layout.columns[each] + each.size)
+            for each in (*node.arguments, node)
+        )
+        rows = np.array([1 + p for p in sorted(node.parameters) if derivatives], int)
+        self.calls.append(Call(node.payload, source, target, rows))
+        return [Step(LOOP, len(self.calls) - 1, 0, address=_CALLBACK)]
+
     def linear(self, node: Node, derivatives: bool) -> list[Step]:
         def rows_of(operand: Node) -> list[int]:
             return [0, *(1 + p for p in sorted(operand.parameters) if derivatives)]
@@ -169,6 +182,10 @@ class Program:
         }
         self.operations = int(self._work_shape[0] * layout.width + assembler.constant_count)
         """A rough count, for planning."""
+        self._calls = assembler.calls
+        self.black_boxes = tuple(dict.fromkeys(each.function for each in self._calls))
+        self.noise = max([np.finfo(float).eps, *(each.noise for each in self.black_boxes)])
+        """The relative rounding of its values."""
 
     def with_matrices(self, node: Node, matrices: Sequence[Array]) -> "Program":
         """A copy in which a dense linear node has other matrices of the same shapes."""
@@ -187,13 +204,20 @@ class Program:
             program._constants[self._replaceable[key] :][: len(entries)] = entries
         return program
 
-    def tape(self) -> Tape:
-        """The program for compiled callers, with a workspace of its own."""
+    def tape(self, *, precise: bool = False) -> Tape:
+        """The program for compiled callers, with a workspace of its own.
+
+        They must call `raise_failure` afterwards. `precise` is passed on to the black boxes.
+        """
         engine, steps = load_module(self._source), self._steps.copy()
+        work = aligned_zeros(*self._work_shape)
+        callback = callback_address(self._calls, work, precise) if self._calls else 0
         for step in steps.reshape(-1, steps.shape[-1]):
-            if step[0] == LOOP:
+            if step[-1] == _CALLBACK:
+                step[-1] = callback
+            elif step[0] == LOOP:
                 step[-1] = engine.get_function_address(f"loop{step[-1]}")
-        return Tape(steps, self._integers, self._constants, aligned_zeros(*self._work_shape))
+        return Tape(steps, self._integers, self._constants, work)
 
     def __call__(self, members: Array) -> Array:
         """values[member, entry] for parameters[member, parameter]."""
@@ -208,5 +232,6 @@ class Program:
         if members.shape[1:] != (self.parameter_count,):
             raise ValueError(f"expected [member, {self.parameter_count}], got {members.shape}")
         out = np.empty((len(members), rows, self.size))
-        run_each(self.tape(), members, out)
+        run_each(tape := self.tape(precise=True), members, out)
+        raise_failure(tape)
         return out

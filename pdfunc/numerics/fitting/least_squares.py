@@ -7,6 +7,7 @@ a bound is held there while the gradient points outward, and the others are solv
 import numpy as np
 
 from pdfunc.arrays import Array
+from pdfunc.numerics.compiler.callbacks import raise_failure
 from pdfunc.numerics.compiler.vectors import aligned_zeros
 from pdfunc.numerics.fitting.conditioning import NEARLY_FLAT, mixing
 from pdfunc.numerics.fitting.levenberg_marquardt import Scratch, Settings, Solutions, solve_all
@@ -63,6 +64,7 @@ def solve(
         )
         starts = _plain(np.clip(starts, lower, upper))
         solve_all(system, *given, starts, masks, settings, scratch, result)
+        raise_failure(system.tape)
         return result, scratch.pivots
 
     result, pivots = run(starts, settings)
@@ -85,4 +87,5 @@ def _plain(values: Array, kind: type = float) -> Array:
 
 def _jacobian(system: WhitenedTape, point: Array) -> Array:
     run_whitened(system, _plain(point), np.True_)
+    raise_failure(system.tape)
     return system.rows[1:].copy()

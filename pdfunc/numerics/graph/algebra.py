@@ -101,7 +101,7 @@ def _affine(output: Node) -> _Affine:
             factor, other = sorted(parts, key=lambda part: len(part.terms))
             parts = [other.spread(node.size).mapped(_diagonal(factor.spread(node.size).offset))]
         else:
-            rebuilt = graph.apply(node.operation, *(p.node() for p in parts)) if parts else node
+            rebuilt = graph.rebuilt(node, [part.node() for part in parts]) if parts else node
             parts = [_Affine.of(graph.spread(rebuilt, node.size))]
         done[node] = sum(parts[1:], parts[0])
     return done[output]
@@ -130,7 +130,7 @@ def whitened(output: Node, whitener: Whitener) -> Node:
 
 
 def gradients(output: Node, seed: Node) -> dict[Any, Node]:
-    """seed @ d output / d placeholder, by name, for a graph without concatenations."""
+    """seed @ d output / d placeholder, by name, for a graph without concatenations or calls."""
     adjoints = {output: seed}
 
     def add(node: Node, share: Node) -> None:

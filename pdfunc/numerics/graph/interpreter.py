@@ -39,6 +39,8 @@ class Interpreter:
                 values[node] = sum(products[1:], products[0])
             elif node.operation == "concatenate":
                 values[node] = np.concatenate([v + np.zeros(members) for v in arguments])
+            elif node.operation == "call":
+                values[node] = self.library.call(node.payload, *arguments)
             elif arguments:
                 values[node] = self.library.apply(node.operation, *arguments)
         return values[self.nodes[-1]]

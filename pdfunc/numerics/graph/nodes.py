@@ -12,6 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from pdfunc.arrays import Array
+from pdfunc.numerics.graph.black_box import BlackBox
 from pdfunc.numerics.graph.operations import ELEMENTWISE, NUMPY
 
 _LARGEST_UNROLLED_POWER = 2**20
@@ -201,10 +202,27 @@ def concatenate(parts: Sequence[Node]) -> Node:
     return Node("concatenate", tuple(parts), None, sum(part.size for part in parts))
 
 
+def call(function: BlackBox, argument: Node) -> Node:
+    if argument.is_constant:
+        return constant(function(argument.payload))
+    return Node("call", (argument,), function, function.size)
+
+
+def rebuilt(node: Node, arguments: Sequence[Node]) -> Node:
+    """The same operation on other arguments."""
+    if node.operation == "linear":
+        return linear(list(zip(node.payload, arguments, strict=True)))
+    if node.operation == "concatenate":
+        return concatenate(arguments)
+    if node.operation == "call":
+        return call(node.payload, *arguments)
+    return apply(node.operation, *arguments)
+
+
 def walk(outputs: Iterable[Node], *, elementwise_only: bool = False) -> list[Node]:
     """Every node below `outputs` once, arguments first.
 
-    With `elementwise_only`, linear maps and concatenations count as leaves.
+    With `elementwise_only`, all other operations count as leaves.
     """
     done: dict[Node, None] = {}
     stack = [(node, False) for node in reversed(list(outputs))]
@@ -222,16 +240,12 @@ def walk(outputs: Iterable[Node], *, elementwise_only: bool = False) -> list[Nod
 
 def substitute(output: Node, replacements: Mapping[Node, Node]) -> Node:
     """`output` rebuilt, and so simplified again, with some of its nodes replaced."""
-    rebuilt: dict[Node, Node] = {}
+    done: dict[Node, Node] = {}
     for node in walk([output]):
-        arguments = [rebuilt[argument] for argument in node.arguments]
+        arguments = [done[argument] for argument in node.arguments]
         if node in replacements or tuple(arguments) == node.arguments:
             new = replacements.get(node, node)
-        elif node.operation == "linear":
-            new = linear(list(zip(node.payload, arguments, strict=True)))
-        elif node.operation == "concatenate":
-            new = concatenate(arguments)
         else:
-            new = apply(node.operation, *arguments)
-        rebuilt[node] = spread(new, node.size) if new.size < node.size else new
-    return rebuilt[output]
+            new = rebuilt(node, arguments)
+        done[node] = spread(new, node.size) if new.size < node.size else new
+    return done[output]

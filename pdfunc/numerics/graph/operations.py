@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
+from pdfunc.numerics.graph.black_box import BlackBox
+
 Function = Callable[..., Any]
 
 _STIRLING_FROM = 10
@@ -51,6 +53,10 @@ class Library(ABC):
         assert formula is not None, name
         return formula(self, *arguments)
 
+    def call(self, function: BlackBox, points: Any) -> Any:
+        """values[entry, member] at points[input, member]."""
+        raise NotImplementedError
+
     def __getattr__(self, name: str) -> Function:
         if name not in ELEMENTWISE:
             raise AttributeError(name)
@@ -63,6 +69,9 @@ class _NumPy(Library):
 
     def where(self, condition: Any, then: Any, otherwise: Any) -> Any:
         return np.where(condition, then, otherwise)
+
+    def call(self, function: BlackBox, points: Any) -> Any:
+        return np.column_stack([function(point) for point in points.T])
 
 
 NUMPY = _NumPy()

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from pdfunc.numerics.graph.black_box import BlackBox
 from pdfunc.numerics.graph.interpreter import Interpreter
 from pdfunc.numerics.graph.operations import ELEMENTWISE, Function, Library
 from pdfunc.numerics.networks.perceptron import ADAM_DECAYS, ADAM_EPSILON, Batch, Job, Trained
@@ -14,12 +15,40 @@ from pdfunc.numerics.networks.perceptron import ADAM_DECAYS, ADAM_EPSILON, Batch
 class _Torch(Library):
     is_single = True
 
+    def __init__(self) -> None:
+        self.followers: dict[tuple[BlackBox, int], Any] = {}
+
     def own(self, name: str) -> Function | None:
         function = ELEMENTWISE[name].torch
         return getattr(torch, function) if function else None
 
     def where(self, condition: Any, then: Any, otherwise: Any) -> Any:
         return torch.where(condition, then, otherwise)
+
+    def call(self, function: BlackBox, points: Any) -> Any:
+        keys = [(function, member) for member in range(points.shape[1])]
+        self.followers |= {key: function.follower() for key in keys if key not in self.followers}
+        return _Call.apply(points, [self.followers[key] for key in keys])
+
+
+class _Call(torch.autograd.Function):
+    """A black box, for each member in turn and in double precision."""
+
+    @staticmethod
+    def forward(context: Any, points: Any, followers: list[Any]) -> Any:
+        found = [follow(point) for follow, point in zip(followers, _by_member(points), strict=True)]
+        values, context.jacobians = zip(*found, strict=True)
+        return _tensor(np.column_stack(values), points.device)
+
+    @staticmethod
+    def backward(context: Any, weights: Any) -> Any:
+        pairs = zip(context.jacobians, _by_member(weights), strict=True)
+        pulled = [each @ jacobian for jacobian, each in pairs]
+        return _tensor(np.column_stack(pulled), weights.device), None
+
+
+def _by_member(values: Any) -> Any:
+    return values.detach().cpu().numpy().T.astype(float, order="C")
 
 
 def why_unavailable(device: str) -> str | None:
@@ -52,11 +81,13 @@ def _tensor(values: Any, device: str) -> Any:
 class TorchTrainer:
     def __init__(self, job: Job, device: str) -> None:
         self.job, self.tensor = job, partial(_tensor, device=device)
-        self.rows = Interpreter(job.rows, _Torch(), self.tensor)
+        self.library = _Torch()
+        self.rows = Interpreter(job.rows, self.library, self.tensor)
 
     def __call__(self, batch: Batch) -> Trained:
         architecture, inputs = self.job.architecture, self.tensor(self.job.inputs)
         weights, factors, targets, *masks = map(self.tensor, batch)
+        self.library.followers.clear()
         both = torch.stack(masks, dim=1)
         best, lowest = weights.clone(), torch.full_like(weights[:, 0], torch.inf)
         history = weights.new_empty(len(self.job.rates) + 1, len(weights), 2)

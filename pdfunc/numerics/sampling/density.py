@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdfunc.arrays import Array
+from pdfunc.numerics.compiler.callbacks import raise_failure
 from pdfunc.numerics.compiler.jit import kernel
 from pdfunc.numerics.compiler.simd import broadcast, load, multiply_add, store, total
 from pdfunc.numerics.compiler.vectors import DOUBLES_PER_VECTOR, pad_columns
@@ -45,17 +46,23 @@ class Density:
         plain = Coordinates(*(np.array(each, dtype=float, order="C") for each in coordinates))
         scratch = np.zeros((3, self.size))
         self.state = State(system, pad_columns(target[None]), prior_rows, plain, scratch)
-        """What the kernels take."""
+        """What the kernels take. Call `raise_failure` after them."""
+
+    def raise_failure(self) -> None:
+        raise_failure(self.state.system.tape)
 
     def __call__(self, points: Array) -> Array:
         """The log density at points[point, coordinate]: -inf where the model is not finite."""
         out = np.empty(len(points))
         _at_each(self.state, np.ascontiguousarray(points), out)
+        self.raise_failure()
         return out
 
     def with_gradient(self, point: Array) -> tuple[float, Array]:
         gradient = np.empty(self.size)
-        return with_gradient(self.state, np.array(point), gradient), gradient
+        value = with_gradient(self.state, np.array(point), gradient)
+        self.raise_failure()
+        return value, gradient
 
     def parameters(self, points: Array) -> Array:
         """The parameters at points[..., coordinate]."""
@@ -66,7 +73,9 @@ class Density:
 
     def chi2_parts(self, parameters: Array) -> tuple[float, float]:
         """The likelihood's chi2 and the priors', at one vector of parameters."""
-        return chi2_parts(self.state, np.array(parameters), False)
+        parts = chi2_parts(self.state, np.array(parameters), False)
+        self.raise_failure()
+        return parts
 
 
 @kernel
