@@ -109,6 +109,8 @@ def _resolve(path: Path, info: ValidationInfo) -> Path:
     context = info.context or {}
     directory = Path(context.get("directory", ""))
     resolved = located(directory, path)
+    if str(path) in context.get("typed", ()) and not os.path.exists(resolved):  # noqa: PTH110
+        resolved = located(Path(), path)  # as a shell completes it
     if context.get("confined") and not resolved.resolve().is_relative_to(directory.resolve()):
         raise InputError(f"{path} lies outside the run directory, so it is not read")
     if not (os.path.isfile(resolved) or os.path.isdir(resolved)):  # noqa: PTH112, PTH113

@@ -44,11 +44,13 @@ class Source:
     """Whether its paths must stay below `directory`, as those of a stored run must."""
     code: Code | None = None
     """The functions that it may name. None while a run is only read."""
+    typed: frozenset[str] = frozenset()
+    """Words of the overrides. As paths, they may also start from the working directory."""
 
     @property
     def context(self) -> dict[str, Any]:
         """What the validators of paths and functions need."""
-        return {"directory": self.directory, "confined": self.confined, "code": self.code}
+        return {name: getattr(self, name) for name in ("directory", "confined", "code", "typed")}
 
     @classmethod
     def of(cls, config: ConfigLike) -> "Source":
@@ -90,7 +92,8 @@ class Source:
             key = tuple(int(part) if _is_index(part) else part for part in parts)
             lines = {known: n for known, n in lines.items() if known[: len(key)] != key}
             lines = {key[: n + 1]: 0 for n in range(len(key))} | lines
-        return replace(self, content=content, lines=lines)
+        typed = self.typed | {str(Path(word)) for word in _words(_as_yaml(changes))}
+        return replace(self, content=content, lines=lines, typed=typed)
 
     @contextmanager
     def locating_errors(self) -> Iterator[None]:
@@ -184,6 +187,14 @@ def _as_yaml(value: Any, depth: int = 0) -> Any:
 
 def _is_index(part: str) -> bool:
     return part.isdecimal() and len(part) < 10
+
+
+def _words(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _words(each)
 
 
 def _with_value(container: Any, parts: list[str], value: Any, dotted: str) -> Any:

@@ -54,8 +54,7 @@ def test_tables_that_cannot_serve_are_refused(refusal, tmp_path):
     table = write_grid(tmp_path / "z.pineappl.lz4")
     assert "has 3 bins, but data set z has 4" in refusal(hadronic_config(tmp_path, table, 4))
     assert "give `theory` Q2_0: 1.9" in refusal(hadronic_config(tmp_path, table, Q2_0=1.5))
-    for other in (write_grid(tmp_path / "grid.lz4", alphas=1), str(tmp_path / "z.csv")):
-        assert "is not an FK table" in refusal(hadronic_config(tmp_path, other))
+    assert "is not an FK table" in refusal(hadronic_config(tmp_path, str(tmp_path / "z.csv")))
 
 
 def test_real_tables_that_cannot_serve_are_refused(refusal, outside_files, tmp_path):
@@ -63,7 +62,6 @@ def test_real_tables_that_cannot_serve_are_refused(refusal, outside_files, tmp_p
         table = outside_files / "pineappl" / kind / "HERA_CC_318GEV_EM_SIGMARED.pineappl.lz4"
         return refusal(hadronic_config(tmp_path, str(table), 42, **theory))
 
-    assert "is not an FK table" in message("grid_not_fk", NNPDF_THEORY)
     assert "order: NLO, Q2_0: 2.7225, mc: 1.51, mb: 4.92" in message("fk", {})
     assert "row 1 has x = 0.1 in the data and 0.008 in the table" in message(
         "fk", NNPDF_THEORY | {"order": "NLO"}

@@ -33,6 +33,13 @@ def _is_condition(text: str) -> str:
 
 
 Cuts = Annotated[list[Annotated[str, AfterValidator(_is_condition)]], ONE_OR_MANY]
+Word = Annotated[str, Field(pattern=r"^[\w-]+$")]
+
+
+def _each_once(kinds: list[str]) -> list[str]:
+    if len(set(kinds)) < len(kinds):
+        raise InputError("a K-factor is listed twice, which would square it")
+    return kinds
 
 
 class SetConfig(Options):
@@ -71,7 +78,9 @@ class HepDataSet(SetConfig, HepDataChoices):
 
 class NnpdfSet(SetConfig):
     nnpdf: str
-    variant: Annotated[str, Field(pattern=r"^[\w-]+$")] | None = None
+    variant: Word | None = None
+    factors: Annotated[list[Word], AfterValidator(_each_once), ONE_OR_MANY] = []
+    """The kinds of K-factor that multiply its tables, such as QCD and NRM."""
     stored: InputPath | None = None
     """Filled in by a run, which keeps the set's arrays and so does not need the package."""
 

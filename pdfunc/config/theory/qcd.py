@@ -15,11 +15,14 @@ from pydantic import (
 )
 
 from pdfunc.config.data.block import DataConfig
-from pdfunc.config.data.sets import NnpdfSet, SetConfig
+from pdfunc.config.data.sets import SetConfig, Word
 from pdfunc.config.model.base import ModelConfig
 from pdfunc.config.theory.base import TheoryConfig
-from pdfunc.config.theory.fk import AnyFk, TableReader
-from pdfunc.errors import InputError, suggest, under
+from pdfunc.config.theory.fk import AnyFk
+from pdfunc.config.theory.operands import Prediction, processes
+from pdfunc.config.theory.set_tables import SetTables
+from pdfunc.config.theory.table_files import TableFolder, TableReader
+from pdfunc.errors import InputError, under
 from pdfunc.formats.theory.dis import dis_processes
 from pdfunc.formats.theory.table_store import TableStore
 from pdfunc.model.data.points import Data
@@ -27,7 +30,7 @@ from pdfunc.model.forms.base import Form
 from pdfunc.model.qcd.evolution import GRID, LOWEST_Q2, Z_MASS, Evolution, Scheme
 from pdfunc.model.qcd.flavours import FLAVOURS, flavour_names, partons_from
 from pdfunc.model.theories.qcd import Positivity, Process, QcdTheory
-from pdfunc.options import Count, InputPath, Interval, Options, Positive, choose
+from pdfunc.options import ONE_OR_MANY, Count, InputPath, Interval, Options, Positive, choose
 
 _LOOPS = {"LO": 1, "NLO": 2, "NNLO": 3}
 _LIGHT = ("xg", "xuv", "xdv", "xubar", "xdbar")
@@ -75,13 +78,20 @@ class QcdConfig(TheoryConfig):
     sin2_theta_w: Annotated[Positive, Field(lt=1)] = 0.23127
     nodes: Annotated[Count, Field(ge=20, le=200)] | None = None
     """Of the built-in DIS in x. By default, as many as the data's range needs."""
+    tables: InputPath | dict[str, InputPath] | None = None
+    """The folder of the grids or FK tables that nnpdf-data names. A run lists its copies here."""
+    without_factors: Annotated[list[Word], ONE_OR_MANY] = []
+    """Kinds of K-factor that no set gets, because the tables hold them already."""
+    grid_card: bool = True
+    """As under `fk_tables`, for those of `tables`."""
     fk_tables: dict[str, AnyFk] = {}
-    """Data set -> its table. The other sets use the built-in DIS."""
+    """Data set -> its table or grid. Sets without any use the built-in DIS."""
     positivity: PositivityConfig | None = None
     stored: list[InputPath] = []
     """Written by a run: its copies of the tables."""
 
     _used: dict[str, Path] = PrivateAttr(default_factory=dict)
+    _named: dict[str, Path] = PrivateAttr(default_factory=dict)
 
     @model_validator(mode="before")
     @classmethod
@@ -98,7 +108,14 @@ class QcdConfig(TheoryConfig):
 
     @field_serializer("stored", mode="wrap")
     def _store_those_used(self, given: list[Path], dump: Callable[[list[Path]], Any]) -> Any:
-        return dump(list(self._used.values()) or given)
+        return dump(
+            [path for path in self._used.values() if path not in self._named.values()] or given
+        )
+
+    @field_serializer("tables", mode="wrap")
+    def _store_those_named(self, given: Any, dump: Callable[[Any], Any]) -> Any:
+        """A folder can be many GB, so a run keeps only what it read."""
+        return dump(self._named or given)
 
     @property
     def scheme(self) -> Scheme:
@@ -140,32 +157,32 @@ class QcdConfig(TheoryConfig):
         store = TableStore(self.stored, self._used)
         with under("positivity"):
             positivity = self.positivity.build() if self.positivity else None
-        processes, notes = self._processes(data, sets, store)
+        predictions, notes = self._predictions(data, sets, store)
+        built_in = self._built_in(data, predictions, store)
         evolution = self.evolution(store)
+        made = processes(predictions, evolution) + built_in
         if positivity and positivity.scale:
             with under("positivity", "Q2"):
                 evolution.prepare(positivity.scale)
-        return QcdTheory(processes, evolution, bands, positivity, tuple(dict.fromkeys(notes)))
+        return QcdTheory(made, evolution, bands, positivity, notes)
 
     def evolution(self, store: TableStore) -> Evolution:
         return Evolution(self.scheme, store.get("evolution", {"scheme": asdict(self.scheme)}))
 
-    def _processes(
+    def _predictions(
         self, data: Data, sets: Sequence[SetConfig], store: TableStore
-    ) -> tuple[list[Process], list[str]]:
+    ) -> tuple[list[Prediction], tuple[str, ...]]:
         settings = {"loops": self.scheme.loops} | {
             name: getattr(self, name) for name in ("Q2_0", "alpha_s", "alpha_s_Q2", "mc", "mb")
         }
-        processes, reader = [], TableReader(settings, store)
-        published = {each.name or each.nnpdf: each for each in sets if isinstance(each, NnpdfSet)}
-        for name, entry in self.fk_tables.items():
-            with under("fk_tables", name):
-                if not len(rows := np.flatnonzero(data.datasets == name)):
-                    known = suggest(name, data.dataset_names)
-                    raise InputError(f"no data set of this name passes the cuts; {known}")
-                processes.append(entry.process(data, rows, published.get(name), reader))
-        if len(rows := np.flatnonzero(~np.isin(data.datasets, list(self.fk_tables)))):
-            processes += dis_processes(
-                data, rows, self.scheme, self.nodes, self.sin2_theta_w, store
-            )
-        return processes, reader.notes
+        reader, folder = TableReader(settings, store), TableFolder(self.tables, self._named)
+        tables = SetTables(self.fk_tables, folder, self.without_factors, self.grid_card, reader)
+        return tables.predictions(data, sets), reader.notes.sentences()
+
+    def _built_in(
+        self, data: Data, predictions: Sequence[Prediction], store: TableStore
+    ) -> list[Process]:
+        tabled = [row for prediction in predictions for row in prediction.rows]
+        if not len(rows := np.setdiff1d(np.arange(len(data)), tabled)):
+            return []
+        return dis_processes(data, rows, self.scheme, self.nodes, self.sin2_theta_w, store)

@@ -76,6 +76,13 @@ def recipe(name: str, variant: str | None, stored: Path | None) -> Recipe | None
     return recipe(name, variant, cached_arrays(name, variant))
 
 
+def k_factor(name: str) -> Path | None:
+    """One of the few files of K-factors that belong to the data, and so come with the package."""
+    package = util.find_spec("nnpdf_data")
+    paths = [Path(package.origin).parent / "cfactors" / name] if package and package.origin else []
+    return next(filter(Path.is_file, paths), None)
+
+
 def _as_reading(arrays: dict[str, Array], name: str) -> Reading:
     values = arrays["values"]
     uncorrelated: list[Sizes] = []

@@ -4,6 +4,28 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from pdfunc.errors import InputError
+
+Weights = tuple[int, ...]
+_SUMS: dict[str, tuple[Weights, Weights, Weights]] = {
+    "NULL": ((1,), (), ()),
+    "ADD": ((1, 1), (), ()),
+    "SMT": ((1,) * 10, (), ()),
+    "RATIO": ((1, 0), (0, 1), ()),
+    "ASY": ((1, -1), (1, 1), ()),
+    "SMN": ((1, 1, 0, 0), (0, 0, 1, 1), ()),
+    "COM": ((1,) * 10 + (0,) * 10, (0,) * 10 + (1,) * 10, ()),
+    "SUBTRACT_ABS": ((1, 0), (), (0, 1)),
+    "SUBTRACT_ABSPAIR": ((1, 1, 0, 0), (), (0, 0, 1, 1)),
+}
+
+
+def sums(operation: str, operands: int) -> tuple[Weights, Weights, Weights]:
+    """Every operation is (a - |c|) / b. These are the weights of its operands in a, b and c."""
+    if len(_SUMS.get(operation, [()])[0]) != operands:
+        raise InputError(f"the operation {operation} on {operands} operands is not known")
+    return _SUMS[operation]
+
 
 @dataclass(frozen=True)
 class Recipe:

@@ -64,8 +64,8 @@ def _checked_points(data: Data, needs_y: Array, scheme: Scheme) -> Array:
     for name, dataset in dict(zip(data.observables.tolist(), data.datasets, strict=True)).items():
         if name not in OBSERVABLES:
             raise InputError(
-                f"data set {dataset} needs a table under `fk_tables`, or an observable that is "
-                f"built in, which '{name}' is not; {suggest(name, OBSERVABLES)}"
+                f"data set {dataset} needs a table (`tables` or `fk_tables`), or an observable "
+                f"that is built in, which '{name}' is not; {suggest(name, OBSERVABLES)}"
             )
     scale, y = (data.kinematics.get(name, np.full(len(data), np.nan)) for name in ("Q2", "y"))
     x, y = measured_x(data), np.where(needs_y, y, 0.0)
