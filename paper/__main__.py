@@ -27,6 +27,7 @@ class Study(NamedTuple):
 
 STUDIES = {
     "figure2": Study(parametric.figures_1_and_2),
+    "non_gaussian": Study(parametric.non_gaussian),
     "figure3": Study(networks.figure_3),
     "figure5": Study(networks.figures_4_and_5),
     "figure6": Study(fractions.figure_6),

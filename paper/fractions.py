@@ -29,7 +29,20 @@ def figure_6(run: RunReader) -> Iterator[Plot | TextTable]:
         ["largest at any x", *(f"{each:.2f}" for each in largest)],
     ]
     yield _table(fractions, rows)
+    yield _means(run, fractions)
     yield _stopped_untrained(run, fractions)
+
+
+def _means(run: RunReader, fractions: list[float]) -> TextTable:
+    curves = [curve(each, "network", "sigma1") for each in run.combinations]
+    reference = curves[fractions.index(_REFERENCE)]
+    shifts = np.array([abs(each["mean"] - reference["mean"]) / reference["std"] for each in curves])
+    rows = [
+        [name, *(f"{each:.2f}" for each in values)]
+        for name, values in (("median", np.median(shifts, axis=1)), ("largest", shifts.max(axis=1)))
+    ]
+    title = "Distance of sigma1's mean from that at f = 0.5, in its standard deviations"
+    return TextTable(title, ["f", *map(str, fractions)], rows)
 
 
 def _stopped_untrained(run: RunReader, fractions: list[float]) -> TextTable:

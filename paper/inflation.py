@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -15,7 +16,7 @@ from pdfunc.run.reader import RunReader
 
 _FORMS = ("replicas", "network")
 _STEPS = {"": "all data", "_split": "split", "_cv": "split and stopping"}
-_EDGE = 0.85
+_EDGES = (0.1, 0.2, 0.5, 0.85, 0.9)
 
 
 class _Squares:
@@ -41,7 +42,10 @@ def factors(run: RunReader) -> Iterator[Plot | TextTable]:
     squares = _Squares(run)
     yield Plot("inflation", "What widens the band of sigma1.", partial(_draw, squares))
     yield _design(run, squares)
-    regions = {"all x": squares.x > 0, f"x > {_EDGE}": squares.x > _EDGE}
+    yield _tolerances(run)
+    place = np.digitize(squares.x, _EDGES[1:-1])
+    regions = {"all x": place >= 0}
+    regions |= {f"{a} to {b}": place == k for k, (a, b) in enumerate(pairwise(_EDGES))}
     columns = [
         cells(*bootstrap(partial(_effects, squares, region), len(squares.values)))
         for region in regions.values()
@@ -58,6 +62,15 @@ def factors(run: RunReader) -> Iterator[Plot | TextTable]:
     ]
     rows = [list(row) for row in zip(names, *columns, strict=True)]
     yield TextTable("Factors in the width of sigma1", ["factor", *regions], rows)
+
+
+def _tolerances(run: RunReader) -> TextTable:
+    rows = []
+    for label in ("network_cv", "dynamic", "data_fraction"):
+        result = run.summary["methods"][label]
+        width = with_error(result["width_ratio"], result["width_ratio_error"])
+        rows.append([label, width, with_error(result["coverage"], result["coverage_error"], 100)])
+    return TextTable("Both cross sections", ["method", "width", "coverage (%)"], rows)
 
 
 def _effects(squares: _Squares, region: Array, trials: Array) -> list[float]:

@@ -35,6 +35,17 @@ def figures_1_and_2(run: RunReader) -> Iterator[Plot | TextTable]:
     yield TextTable("Tolerances", ["quantity", "value"], rows)
 
 
+def non_gaussian(run: RunReader) -> Iterator[TextTable]:
+    pdfs, rows = ("skewed", "curved"), []
+    for label in run.labels[1:]:
+        ratios = (
+            curve(run, label, pdf)["std"].to_numpy() / curve(run, "nested", pdf)["std"]
+            for pdf in pdfs
+        )
+        rows.append([label, *(f"{each.min():.2f} to {each.max():.2f}" for each in ratios)])
+    yield TextTable("Widths along x, over the posterior's", ["rule", *pdfs], rows)
+
+
 def _draw_toy(run: RunReader) -> Figure:
     figure, (pdfs, observables) = panels(2)
     for i, face in _FACES.items():

@@ -15,3 +15,5 @@ methods:
     preprocessing: false
   network_split: {<<: *network, partition_fraction: 0.6, early_stopping: false}
   network_cv: {<<: *network, partition_fraction: 0.6}
+  dynamic: {method: hessian, tolerance: dynamic}
+  data_fraction: {method: hessian, tolerance: {data_fraction: 0.68}}
