@@ -1,18 +1,18 @@
 """The Python interface. The command line is a thin layer over it."""
 
 import os
-from collections.abc import Mapping, Sequence
-from functools import cached_property, partial
+from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
+from numpy.typing import ArrayLike
 
 from pdfunc import limits
 from pdfunc.arrays import Array
 from pdfunc.config import examples
 from pdfunc.config.source import ConfigLike, Source
-from pdfunc.errors import InputError, suggest, whole_number
+from pdfunc.errors import InputError, whole_number
 from pdfunc.run.reader import RunReader
 from pdfunc.run.tasks import Scheduler
 from pdfunc.run.writer import RunWriter
@@ -20,9 +20,10 @@ from pdfunc.user_code.code import Code, CodeLike
 
 if TYPE_CHECKING:
     from pdfunc.config.schema import Config
-    from pdfunc.ensemble import Band, CentralInterval
+    from pdfunc.ensemble import Band, CentralInterval, Ensemble
     from pdfunc.model.problem import Problem
     from pdfunc.studies.driver import Driver
+    from pdfunc.studies.results.values import Points, StoredResult
 
 PathLike = str | os.PathLike[str]
 
@@ -42,40 +43,37 @@ class Run(RunReader):
     def problem(self) -> "Problem":
         return self.config.for_fit()[0]
 
-    def band(
-        self, label: str, quantity: str, x: Sequence[float] = (0.5,), scale: float | None = None
-    ) -> "Band":
-        """Mean and standard deviation of a PDF, observable or derived quantity at any x.
+    def values(
+        self, label: str, quantity: str, x: "Points" = None, scale: ArrayLike | None = None
+    ) -> Array:
+        """[member, point] of a PDF, observable, derived quantity, parameter or data set.
 
-        `scale` is Q2, in GeV2.
+        `x` may be a dict of several variables, and `scale` is Q2, in GeV2. Without x, the points
+        are the quantity's rows of bands.csv. `ensemble(label).band` combines the members.
         """
-        return self.ensemble(label).band(self._values(label, quantity, x, scale))
+        ensemble = self.ensemble(label)
+        if not ensemble.has_correlations:
+            raise InputError(f"{label} has a mean and a std but no members; use `band`")
+        return self._result(label, ensemble).values(quantity, x, scale)
+
+    def band(
+        self, label: str, quantity: str, x: "Points" = None, scale: ArrayLike | None = None
+    ) -> "Band":
+        """The mean and standard deviation of `values`."""
+        ensemble = self.ensemble(label)
+        return ensemble.band(self._result(label, ensemble).values(quantity, x, scale))
 
     def interval(
-        self, label: str, quantity: str, x: Sequence[float] = (0.5,), scale: float | None = None
+        self, label: str, quantity: str, x: "Points" = None, scale: ArrayLike | None = None
     ) -> "CentralInterval":
         """As `band`, but the median and the ends of the central 68.27% interval."""
-        return self.ensemble(label).interval(self._values(label, quantity, x, scale))
+        ensemble = self.ensemble(label)
+        return ensemble.interval(self._result(label, ensemble).values(quantity, x, scale))
 
-    def _values(self, label: str, quantity: str, x: Sequence[float], scale: float | None) -> Array:
-        ensemble, model = self.ensemble(label), self.problem.model
-        method, theory = self.config.methods[label], model.theory
-        nodes = np.array(x, dtype=float, ndmin=1)
-        observables = theory.observable_names
-        if quantity in observables:
-            kinematics = {"x": nodes} | ({} if scale is None else {"Q2": nodes * 0 + scale})
-            try:
-                return method.observe(ensemble, model, quantity, kinematics)
-            except KeyError as missing:
-                raise InputError(f"{quantity} also needs {missing}; `scale` gives Q2") from None
-        known = [*theory.pdf_names(model.form), *model.quantities.derived, *observables]
-        if quantity not in known:
-            raise InputError(f"no quantity '{quantity}'; {suggest(quantity, known)}")
-        quantities = model.quantities
-        if quantity in quantities.derived and ensemble.values is None:
-            quantities = model.evaluate.refined(ensemble.parameters).quantities
-        build = partial(quantities.on_grid, theory, name=quantity, x=nodes, scale=scale)
-        return method.evaluate(ensemble, model, build)
+    def _result(self, label: str, ensemble: "Ensemble") -> "StoredResult":
+        from pdfunc.studies.results.values import StoredResult
+
+        return StoredResult(self.problem, self.config.methods[label], ensemble)
 
 
 def load(run: PathLike) -> Run:
