@@ -19,7 +19,7 @@ from pdfunc.formats.data.nnpdf_theory import Recipe
 from pdfunc.formats.data.reading import Reading, Sizes, as_shares, points
 
 NAME = re.compile(r"[A-Z][\w.-]*_[A-Z0-9][A-Za-z0-9-]*")
-_LAYOUT = 2
+_LAYOUT = 3
 _UNCORRELATED = ("UNCORR", "THEORYUNCORR")
 _WITHIN_THE_SET = ("CORR", "THEORYCORR")
 _OBSERVABLES = {
@@ -182,16 +182,33 @@ def _parse(folder: Path, description: dict[str, Any]) -> dict[str, Array]:
             definitions[f"{key}_{number + 1}" if key in definitions else key] = definition
         # By position, as the package reads them: some files spell a key in two ways.
         sizes.append(np.array([list(each.values()) for each in content["bins"]], dtype=float))
+    kinematics = {name: [_middle(each[name]) for each in bins] for name in bins[0]}
+    kinematics |= {key: edge for name in bins[0] for key, edge in _edges(bins, name).items()}
     return {
         "values": values,
+        "plotting": np.array(json.dumps(_plotting(description))),
         "theory": np.array(json.dumps(description.get("theory") or {})),
-        "variables": np.array(list(bins[0])),
-        "kinematics": np.array([[_middle(each[name]) for name in bins[0]] for each in bins]),
+        "variables": np.array(list(kinematics)),
+        "kinematics": np.array(list(kinematics.values())).T,
         "sizes": np.hstack(sizes),
         "keys": np.array(list(definitions), dtype=str),
         "types": np.array([each["type"] for each in definitions.values()], dtype=str),
         "is_multiplicative": np.array([e["treatment"] == "MULT" for e in definitions.values()]),
     }
+
+
+def _plotting(description: dict[str, Any]) -> dict[str, Any]:
+    variables = description["kinematics"].get("variables") or {}
+    shown = description.get("plotting") or {}
+    return {key: shown.get(key) for key in ("plot_x", "y_label")} | {
+        "units": {name: each.get("units") or "" for name, each in variables.items()}
+    }
+
+
+def _edges(bins: list[dict[str, Any]], name: str) -> dict[str, Array]:
+    """None for a variable that is given at points."""
+    low, high = (np.array([each[name].get(end) for each in bins], float) for end in ("min", "max"))
+    return {f"{name}_low": low, f"{name}_high": high} if (low < high).any() else {}
 
 
 def _middle(bin: dict[str, Any]) -> float:
