@@ -8,7 +8,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from pdfunc.arrays import Array
-from pdfunc.report.bands import draw_band
 from pdfunc.report.overview import TextTable, with_error
 from pdfunc.report.style import line_style
 from pdfunc.run.reader import RunReader
@@ -28,6 +27,15 @@ def curve(run: RunReader, label: str, quantity: str, table: str = "bands") -> pd
 def at(rows: pd.DataFrame, x: float) -> pd.Series:
     """The row nearest to x."""
     return rows.loc[(rows["x"] - x).abs().idxmin()]
+
+
+def draw_band(
+    axes: Axes, x: Any, mean: Any, std: Any, style: dict[str, Any], *, edges: bool = True
+) -> None:
+    axes.fill_between(x, mean - std, mean + std, color=style["color"], alpha=0.15, linewidth=0)
+    axes.plot(x, mean, **style)
+    if edges:
+        axes.plot(x, np.column_stack([mean - std, mean + std]), linewidth=0.6, **style)
 
 
 def draw_data(axes: Axes, run: RunReader, observable: str, **style: Any) -> None:

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from paper.common import at, curve
-from pdfunc.report.bands import draw_band
-from pdfunc.report.coverage import IDEAL, ONE_SIGMA_PERCENT
+from paper.common import at, curve, draw_band
+from pdfunc.report.coverage import ONE_SIGMA_PERCENT
 from pdfunc.report.overview import TextTable, with_error
-from pdfunc.report.style import Plot, add_legend, panels
+from pdfunc.report.style import GUIDE, Plot, add_legend, panels
 from pdfunc.run.reader import RunReader
 
 _BLUE, _RED = "#0072B2", "#C1272D"
@@ -57,10 +56,10 @@ def _draw_coverage(run: RunReader, longer: RunReader) -> Figure:
     for label, (_, style) in _FIGURE_9.items():
         rows = curve(longer if label in longer.labels else run, label, "sigma1", "coverage")
         draw_band(axes, rows["x"], 100 * rows["coverage"], 100 * rows["error"], style, edges=False)
-    axes.axhline(ONE_SIGMA_PERCENT, **IDEAL)
+    axes.axhline(ONE_SIGMA_PERCENT, **GUIDE)
     axes.set(xlabel="x", ylabel="bands of sigma1 that hold the truth (%)")
     axes.set_ylim(min(55, axes.get_ylim()[0]), 101)
-    add_legend(figure, [], **dict(_FIGURE_9.values()), **{"68.3%": IDEAL})
+    add_legend(figure, [], **dict(_FIGURE_9.values()), **{"68.3%": GUIDE})
     return figure
 
 

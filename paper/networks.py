@@ -8,9 +8,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from paper.common import DATA, TRUTH, at, curve, draw_data, draw_methods, draw_truth, goodness
+from paper.common import (
+    DATA,
+    TRUTH,
+    at,
+    curve,
+    draw_band,
+    draw_data,
+    draw_methods,
+    draw_truth,
+    goodness,
+)
 from pdfunc.arrays import Array
-from pdfunc.report.bands import draw_band
 from pdfunc.report.networks import draw_losses
 from pdfunc.report.overview import TextTable, with_error
 from pdfunc.report.style import Plot, add_legend, line_style, panels

@@ -6,11 +6,10 @@ from functools import partial
 import numpy as np
 from matplotlib.figure import Figure
 
-from paper.common import DATA, TRUTH, at, curve, differences, draw_methods, goodness
-from pdfunc.report.bands import draw_band
-from pdfunc.report.coverage import IDEAL, ONE_SIGMA_PERCENT
+from paper.common import DATA, TRUTH, at, curve, differences, draw_band, draw_methods, goodness
+from pdfunc.report.coverage import ONE_SIGMA_PERCENT
 from pdfunc.report.overview import TextTable, with_error
-from pdfunc.report.style import Plot, add_legend, line_style, panels
+from pdfunc.report.style import GUIDE, Plot, add_legend, line_style, panels
 from pdfunc.report.sweep import PREDICTED, PREDICTION
 from pdfunc.report.sweep_table import SweepTable, predicted_coverage, predicted_width
 from pdfunc.run.reader import RunReader
@@ -76,12 +75,12 @@ def _draw_fractions(run: RunReader) -> Figure:
             axes.errorbar(rows[_FRACTION], *measured, marker="o", ms=4, **line_style(index))
     widths.plot(smooth, predicted_width(smooth), **PREDICTED)
     coverages.plot(smooth, 100 * predicted_coverage(smooth), **PREDICTED)
-    widths.axhline(1, **IDEAL)
-    coverages.axhline(ONE_SIGMA_PERCENT, **IDEAL)
+    widths.axhline(1, **GUIDE)
+    coverages.axhline(ONE_SIGMA_PERCENT, **GUIDE)
     widths.set(xlabel="training fraction f", ylabel="width over that of HESS", ylim=(0, None))
     coverages.set(xlabel="training fraction f", ylabel="coverage (%)")
     names = [f"{bins} bins, {'R+CV' if stops else 'split only'}" for (bins, stops), _ in groups]
-    add_legend(figure, names, **{PREDICTION: PREDICTED, "a correct band": IDEAL})
+    add_legend(figure, names, **{PREDICTION: PREDICTED, "a correct band": GUIDE})
     return figure
 
 

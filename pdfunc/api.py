@@ -152,24 +152,32 @@ def resume(
 
 
 def plot(run: PathLike, *others: PathLike) -> Path:
-    """Write figures/ and report.html into each run, comparing them; return the first page."""
+    """Write figures/ and report.html into each run, with the other runs and any LHAPDF sets
+    laid over it; return the first page."""
     return pages(run, *others)[0]
 
 
 def pages(*paths: PathLike) -> list[Path]:
     """What `plot` writes. After the first, a run that is read-only is only compared with."""
-    runs = list({Path(path).resolve(): RunReader.open(path) for path in paths}.values())
-    for run in runs:
-        run.require_finished()
     from pdfunc import libraries
 
     write_report = libraries.load("pdfunc.report.page").write_report
+    compared: dict[RunReader, Any] = {}
+    if len(paths) == 1:
+        runs = [load(paths[0])]
+        runs[0].require_finished()
+    else:  # only a comparison needs the model's layers, which are slow to import
+        from pdfunc.report.comparison import compare
+        from pdfunc.report.overlays import runs_and_sets
 
+        runs, sets = runs_and_sets(paths, load)
+        compared = compare(runs, sets)
     written = []
     for run in runs:
         if run is runs[0] or os.access(run, os.W_OK):
             with RunWriter(run).locked():
-                written.append(write_report([run, *(other for other in runs if other is not run)]))
+                others = (other for other in runs if other is not run)
+                written.append(write_report([run, *others], compared.get(run, ())))
     return written
 
 

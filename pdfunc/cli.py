@@ -152,9 +152,12 @@ def resume(run: Path, trials: int | None, **options: Any) -> None:
 
 
 @main.command()
-@click.argument("runs", type=_PATH, nargs=-1, required=True, metavar="RUN [RUN ...]")
+@click.argument("runs", type=_PATH, nargs=-1, required=True, metavar="RUN [RUN|SET ...]")
 def plot(runs: tuple[Path, ...]) -> None:
-    """Write figures and report.html into each RUN, comparing them."""
+    """Write figures and report.html into each RUN.
+
+    The other runs, and any published LHAPDF SET, are laid over its PDFs.
+    """
     from pdfunc.api import pages
 
     click.echo("\n".join(map(str, pages(*runs))))

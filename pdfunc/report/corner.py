@@ -1,24 +1,26 @@
 """The parameters of all methods, overlaid."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import compress
-from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
-from scipy.ndimage import gaussian_filter
+from contourpy import contour_generator
 
 from pdfunc.arrays import Array
 from pdfunc.ensemble import Ensemble
-from pdfunc.report.style import Plot, add_legend, line_style
+from pdfunc.report.charts import Chart, Graph, Line, Mark, heights
+from pdfunc.report.correlations import parameter_correlations
+from pdfunc.report.rows import flagged_labels
+from pdfunc.report.scales import Scale
+from pdfunc.report.sheet import Sheet
+from pdfunc.report.style import Plot, Style, line_style, styled
+from pdfunc.report.typeset import symbol
 from pdfunc.run.reader import RunReader
 
-_MOST_PARAMETERS = 6
+_MOST_PARAMETERS = 8
 _MASSES = (0.955, 0.683)
 _BINS = 48
+_TRUTH: Style = {"color": "0.5", "linestyle": ":", "linewidth": 0.8}
 
 
 def corner_section(runs: Sequence[RunReader]) -> Iterator[Plot]:
@@ -33,19 +35,52 @@ def corner_section(runs: Sequence[RunReader]) -> Iterator[Plot]:
     }
     if not drawable:
         return
-    names = next(iter(drawable.values())).parameter_names
-    truth = run.table("parameters").groupby("parameter")["truth"].first()[list(names)].to_numpy()
-    shown = np.flatnonzero(np.any([_is_drawable(each) for each in drawable.values()], axis=0))
+    first = next(iter(drawable))
+    names = drawable[first].parameter_names
+    drawable = {
+        k: each for k, each in drawable.items() if each.parameter_names[: len(names)] == names
+    }
+    drawn = np.array([_is_drawable(each)[: len(names)] for each in drawable.values()])
+    bands = np.array(
+        [np.array(each.parameter_band())[:, : len(names)] for each in drawable.values()]
+    )
+    mean, std = np.where(drawn, bands.swapaxes(0, 1), np.nan)
+    limits = np.column_stack([np.fmin.reduce(mean - 3.7 * std), np.fmax.reduce(mean + 3.7 * std)])
+    shown = np.flatnonzero(drawn.any(axis=0))
     caption = "Parameters, with contours that hold 68% and 95%. Dotted grey lines mark any truth."
+    if is_part := len(shown) > _MOST_PARAMETERS:
+        which = "on which the methods differ most" if len(drawable) > 1 else "that come first"
+        caption += f" Of {len(names)} parameters, these are the {_MOST_PARAMETERS} {which}."
+        # The range that holds all the bands exceeds the narrowest by a shift or by a width.
+        excess = np.diff(limits[shown]).ravel() / np.fmin.reduce(std[:, shown])
+        shown = np.sort(shown[np.argsort(-excess.round(6), kind="stable")[:_MOST_PARAMETERS]])
     for label, ensemble in ensembles.items():
-        if left_out := ", ".join(ensemble.unreliable_parameters):
-            caption += f" {label} is left out for {left_out}, whose errors are unreliable."
-    for page, columns in enumerate(np.array_split(shown, -(-len(shown) // _MOST_PARAMETERS)), 1):
-        yield Plot(
-            "corner" if page == 1 else f"corner-{page}",
-            caption,
-            partial(_draw_corner, drawable, run.labels, columns, truth),
-        )
+        if left_out := [names[k] for k in shown if names[k] in ensemble.unreliable_parameters]:
+            caption += (
+                f" {label} is left out for {', '.join(left_out)}, whose errors are unreliable."
+            )
+    truth = run.table("parameters").groupby("parameter")["truth"].first()[list(names)].to_numpy()
+
+    def chart(j: int, i: int) -> Chart:
+        chosen = [j] if i == j else [j, i]
+        marks: list[Mark] = [
+            _density(ensemble, chosen, limits[chosen], line_style(index))
+            for index, ensemble in compress(drawable.items(), map(all, drawn[:, chosen]))
+        ]
+        y = Scale(0, 1.1 * heights(marks).max(initial=0) or 1, has_ticks=False)
+        if i != j:
+            y = Scale(*limits[i])
+            marks.append(Line(limits[j], truth[[i, i]], _TRUTH))
+        marks.append(Line(truth[[j, j]], np.array([y.low, y.high]), _TRUTH))
+        graph = Graph("" if i == j else symbol(names[i]), y, marks)
+        return Chart("", symbol(names[j]), Scale(*limits[j]), [graph])
+
+    charts = [chart(j, i) if j <= i else None for i in shown for j in shown]
+    side = max(1.25, 4.2 / len(shown))
+    legend = [styled(flagged_labels(run))[index] for index in drawable]
+    yield Plot("corner", caption, Sheet(charts, legend, "", (min(side, 2.6),), side, len(shown)))
+    if is_part:
+        yield parameter_correlations(run.labels[first], drawable[first])
 
 
 def _is_drawable(ensemble: Ensemble) -> Array:
@@ -54,44 +89,7 @@ def _is_drawable(ensemble: Ensemble) -> Array:
     return np.asarray(is_reliable & (std > 0) & np.isfinite(std))
 
 
-def _draw_corner(
-    ensembles: dict[int, Ensemble], labels: list[str], columns: Array, truth: Array
-) -> Figure:
-    count = len(columns)
-    side = max(1.45 * count + 0.8, 4.5)
-    figure = Figure(figsize=(side, side + 0.3))
-    margins = {"left": 0.85 / side, "bottom": 0.8 / side, "right": 0.98, "top": 1 - 0.7 / side}
-    grid = figure.add_gridspec(count, count, wspace=0.06, hspace=0.06, **margins)
-    bands = np.array([ensemble.parameter_band() for ensemble in ensembles.values()])
-    drawn = np.array([_is_drawable(ensemble) for ensemble in ensembles.values()])
-    mean, std = np.where(drawn, bands[:, 0], np.nan), np.where(drawn, bands[:, 1], np.nan)
-    limits = np.column_stack([np.fmin.reduce(mean - 3.7 * std), np.fmax.reduce(mean + 3.7 * std)])
-    names = next(iter(ensembles.values())).parameter_names
-    for row, i in enumerate(columns):
-        for column, j in enumerate(columns[: row + 1]):
-            axes = figure.add_subplot(grid[row, column])
-            chosen = [j] if i == j else [j, i]
-            for index, ensemble in compress(ensembles.items(), map(all, drawn[:, chosen])):
-                _draw_density(axes, ensemble, chosen, limits[chosen], line_style(index))
-            axes.axvline(truth[j], color="0.5", linestyle=":", linewidth=0.8)
-            axes.set_xlim(limits[j])
-            axes.xaxis.set_major_locator(MaxNLocator(3, prune="both"))
-            if i == j:
-                axes.set(yticks=[], ylim=(0, None))
-            else:
-                axes.axhline(truth[i], color="0.5", linestyle=":", linewidth=0.8)
-                axes.set_ylim(limits[i])
-                axes.yaxis.set_major_locator(MaxNLocator(3, prune="both"))
-            axes.set(xlabel=names[j], ylabel="" if i == j else names[i])
-            axes.tick_params(labelsize=9)
-            axes.label_outer()
-    add_legend(figure, labels)
-    return figure
-
-
-def _draw_density(
-    axes: Axes, ensemble: Ensemble, chosen: list[int], limits: Array, style: dict[str, Any]
-) -> None:
+def _density(ensemble: Ensemble, chosen: list[int], limits: Array, style: Style) -> Line:
     edges = [np.linspace(low, high, _BINS + 1) for low, high in limits]
     centres = [(each[1:] + each[:-1]) / 2 for each in edges]
     members = ensemble.parameters[:, chosen]
@@ -106,20 +104,23 @@ def _draw_density(
         steps = np.diff(limits).ravel() / _BINS
         narrowest = np.linalg.svd(ensemble.deviations(members) / steps, compute_uv=False)[-1]
         share = (ensemble.weights @ ensemble.weights) ** (1 / 6)
-        density = gaussian_filter(counts, min(share, 0.35) * narrowest)
+        density = _smoothed(counts, min(share, 0.35) * narrowest)
     density = density / (density.sum() or 1)
     if len(chosen) == 1:
-        axes.plot(centres[0], density, **style)
-        return
+        return Line(centres[0], density, style)
     ordered = np.sort(density.ravel())[::-1]
     levels = np.unique(
         ordered[np.searchsorted(ordered.cumsum(), _MASSES).clip(max=ordered.size - 1)]
     )
-    axes.contour(
-        *centres,
-        density.T,
-        levels,
-        colors=style["color"],
-        linestyles=style["linestyle"],
-        linewidths=1.0,
-    )
+    contours = contour_generator(*centres, density.T, line_type="ChunkCombinedNan")
+    parts = [contours.lines(level)[0][0] for level in levels]
+    gap = np.full((1, 2), np.nan)
+    points = np.vstack([gap, *(np.vstack([each, gap]) for each in parts if each is not None)])
+    return Line(points[:, 0], points[:, 1], style | {"linewidth": 1.0})
+
+
+def _smoothed(counts: Array, bins: float) -> Array:
+    """By a normal kernel so many bins wide."""
+    steps = np.arange(_BINS) / max(bins, 0.1)
+    kernel = np.exp(-np.square(steps[:, None] - steps) / 2)
+    return np.asarray(kernel @ counts @ kernel if counts.ndim == 2 else kernel @ counts)

@@ -1,58 +1,155 @@
-"""Split a table of bands or coverages into panels, each with one curve for each method."""
+"""Split a table of bands or coverages into panels, and those into figures of a readable size."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
-from pdfunc.report.style import MOST_PANELS, set_scale
+from pdfunc.arrays import Array
+from pdfunc.report.charts import Along, Chart, Graph
+from pdfunc.report.rows import variables
+from pdfunc.report.scales import Scale
+from pdfunc.report.slices import main_variable
+from pdfunc.report.style import MOST_PANELS
+from pdfunc.report.typeset import in_words, settings, symbol
+
+T = TypeVar("T")
+Rows = dict[str, Array]
+"""Columns as arrays, which are far quicker to slice than a frame."""
+MOST_SETS = 60
+_MOST_PAGES, _MOST_SCALES, _CUTS = 5, 6, 3
 
 
 @dataclass(frozen=True)
 class Panel:
+    """The rows of one quantity along one variable. Each value of their `order` is a curve."""
+
+    quantity: str
     title: str
     rows: pd.DataFrame
-    """Sorted by their column `position`."""
     axis: str
-    """What `position` is: x or, where points share an x, their rank."""
+    """A column of the rows."""
+    axis_name: str = ""
 
-    def by_method(self) -> list[pd.DataFrame]:
-        return [rows for _, rows in self.rows.groupby("order")]
+    @cached_property
+    def curves(self) -> list[tuple[int, Along, Rows]]:
+        table = {str(name): column.to_numpy() for name, column in self.rows.items()}
+        x, found = table[self.axis].astype(float), []
+        for order in np.unique(table["order"]):
+            rows = np.flatnonzero(table["order"] == order)
+            rows = rows[x[rows].argsort(kind="stable")]
+            along = Along(x[rows], self.axis != "point" and bool(np.diff(x[rows]).all()))
+            found.append((int(order), along, {name: each[rows] for name, each in table.items()}))
+        return found
 
-    def label(self, axes: Axes, y_label: str) -> None:
-        axes.set(title=self.title, xlabel=self.axis, ylabel=y_label)
-        if self.axis == "x":
-            set_scale(axes, "x", self.rows["position"])
+    def chart(self, *graphs: Graph, title: str | None = None) -> Chart:
+        x = np.concatenate([along.x for _, along, _ in self.curves])
+        is_curve = all(along.is_curve for _, along, _ in self.curves)
+        scale = Along(x, is_curve).scale()
+        if self.axis == "point":
+            scale = Scale(x.min() - 0.7, x.max() + 0.7, is_whole=True)
+        label = symbol(self.axis_name or self.axis)
+        return Chart(self.title if title is None else title, label, scale, graphs)
 
 
-def split_panels(table: pd.DataFrame, *roles: str) -> list[Panel]:
-    """A panel for each quantity and data set, or each quantity and scale."""
-    table = table.assign(order=pd.factorize(table["method"])[0])
-    table = table[table["role"].isin(roles) & table["x"].notna()]
-    scale = table["Q2"].where(table["role"] != "observable")
+@dataclass(frozen=True)
+class Page:
+    """The panels of one figure."""
+
+    suffix: str
+    """Of its file's name."""
+    panels: list[Panel]
+    scale: float | None = None
+    omission: str = ""
+    """A sentence on what no page shows."""
+
+    @property
+    def heading(self) -> str:
+        return settings({"Q2": self.scale}) if self.scale else ""
+
+    @property
+    def at(self) -> str:
+        return f" at {in_words({'Q2': self.scale})}" if self.scale else ""
+
+
+def in_parts(items: Sequence[T], most: int = MOST_PANELS) -> list[tuple[str, list[T]]]:
+    """Parts of nearly one size, with the suffixes of their files: none, -2, -3, ..."""
+    parts = np.array_split(range(len(items)), -(-len(items) // most)) if items else []
+    return [
+        (f"-{number}" if number > 1 else "", [items[index] for index in part])
+        for number, part in enumerate(parts, 1)
+    ]
+
+
+def pages(
+    found: list[Panel], suffix: str = "", scale: float | None = None, omission: str = ""
+) -> list[Page]:
+    if len(found) > (most := _MOST_PAGES * MOST_PANELS):
+        omission += f" Only the first {most} of {len(found)} panels are drawn."
+    return [Page(suffix + own, part, scale, omission) for own, part in in_parts(found[:most])]
+
+
+def curve_pages(table: pd.DataFrame) -> list[Page]:
+    """PDFs and derived curves, with figures of their own for each scale."""
+    table = table[table["role"].isin(["pdf", "derived"]) & ~is_number(table)]
+    scales = list(table.groupby("Q2", sort=False, dropna=False))
+    omission = f" Only {_MOST_SCALES} scales are drawn." if len(scales) > _MOST_SCALES else ""
     found = []
-    for (quantity, dataset, q2), rows in table.groupby(
-        ["quantity", "dataset", scale], sort=False, dropna=False
-    ):
-        title = (
-            str(quantity)
-            if pd.isna(dataset) or dataset in ("", quantity)
-            else f"{quantity}, {dataset}"
-        )
-        title += "" if pd.isna(q2) else f" at Q² = {q2:g} GeV²"
-        rows = rows.sort_values(["x", "Q2"], kind="stable")
-        if rows.duplicated(["method", "x"]).any():
-            position, axis = rows.groupby("order").cumcount(), "points, in order of x, then Q²"
-        else:
-            position, axis = rows["x"], "x"
-        found.append(Panel(title, rows.assign(position=position), axis))
+    for number, (key, rows) in enumerate(scales[:_MOST_SCALES]):
+        scale: Any = None if pd.isna(key) else key
+        groups = rows.groupby("quantity", sort=False)
+        panels = [panel for name, own in groups for panel in _cuts(str(name), own)]
+        suffix = "" if number == 0 else f"-Q2-{scale:.10g}" if scale else "-derived"
+        found += pages(panels, suffix, scale, omission)
     return found
 
 
-def pages(name: str, found: list[Panel]) -> list[tuple[str, list[Panel]]]:
-    """Figures of a readable size, named `name`, `name-2`, ..."""
-    starts = range(0, len(found), MOST_PANELS)
-    return [
-        (f"{name}-{page}" if start else name, found[start : start + MOST_PANELS])
-        for page, start in enumerate(starts, 1)
+def is_number(table: pd.DataFrame) -> pd.Series:
+    """Whether each row is a derived quantity with one value, such as an integral."""
+    names = [name for name in variables(table) if name != "Q2"]
+    return (table["role"] != "observable") & table[names].isna().all(axis=1)
+
+
+def _cuts(quantity: str, rows: pd.DataFrame) -> Iterator[Panel]:
+    """A function of several variables is drawn against each, at a few values of the others."""
+    names = [name for name in variables(rows) if name != "Q2"]
+    axes = [name for name in names if rows[name].nunique() > 1] or names[:1]
+    for axis in axes:
+        others = [name for name in names if name != axis]
+        if not others:
+            yield Panel(quantity, symbol(quantity), rows, axis)
+            continue
+        grids = [np.unique(rows[name].dropna()) for name in others]
+        shares = (np.arange(_CUTS) + 0.5) / _CUTS
+        places = [tuple(grid[int(share * len(grid))] for grid in grids) for share in shares]
+        for place in dict.fromkeys(places):
+            own = rows[(rows[others] == place).all(axis=1)]
+            if len(own):
+                title = settings(dict(zip(others, place, strict=True)), before=quantity)
+                yield Panel(quantity, title, own, axis)
+
+
+def observable_pages(table: pd.DataFrame, worst_by: str | None = None) -> list[Page]:
+    """A panel for each data set and observable. Of too many, those lowest in `worst_by`."""
+    table = table[table["role"] == "observable"]
+    groups: list[Any] = list(table.groupby(["dataset", "quantity"], sort=False))
+    omission = ""
+    if worst_by and len(groups) > MOST_SETS:
+        omission = f" Of {len(groups)} data sets, the {MOST_SETS} with the lowest {worst_by}."
+        groups = sorted(groups, key=lambda group: group[1][worst_by].mean())[:MOST_SETS]
+    panels = [
+        Panel(quantity, set_title(dataset, quantity, table), rows, main_variable(rows))
+        for (dataset, quantity), rows in groups
     ]
+    return pages(panels, "-observables", omission=omission)
+
+
+def set_title(dataset: str, quantity: str, table: pd.DataFrame) -> str:
+    """The set's name, with the observable's if the set has several."""
+    if dataset in ("", quantity):
+        return symbol(quantity)
+    is_mixed = table["quantity"][table["dataset"] == dataset].nunique() > 1
+    return f"{dataset}: {quantity}" if is_mixed else dataset

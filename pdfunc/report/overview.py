@@ -107,9 +107,9 @@ def _parameter_table(run: RunReader) -> TextTable:
     cells |= {(row["parameter"], None): f"{float(row['truth']):g}" for row in rows if row["truth"]}  # type: ignore[misc]
     names, columns = (list(dict.fromkeys(part)) for part in zip(*cells, strict=True))
     body = [[name, *(cells.get((name, column), "") for column in columns)] for name in names]
-    return TextTable(
-        "Parameters", ["", *(column or "truth" for column in columns)], body[:_MOST_ROWS]
-    )
+    note = f"tables/parameters.csv has all {len(body)}." if len(body) > _MOST_ROWS else ""
+    header = ["", *(column or "truth" for column in columns)]
+    return TextTable("Parameters", header, body[:_MOST_ROWS], note)
 
 
 def _difference(result: Result, key: str) -> str:
@@ -157,15 +157,12 @@ def remarks(run: RunReader) -> Iterator[str]:
     if len(minima := [chi2 for chi2 in summary.get("minima", ()) if chi2 is not None]) > 1:
         listed = ", ".join(f"{chi2:.2f}" for chi2 in minima)
         yield f"Distinct minima, at chi2 = {listed}: see tables/minima.csv."
-    rows = read_rows(run, "datasets") if run.has_table("datasets") else []
-    rows = [row for row in rows if row["method"] == run.labels[0]]
-    for row in rows[:1] if len(rows) == 2 else rows:  # the total of one part repeats it
-        if float(row["p_value"] or 1) < _POOR_FIT:
-            yield (
-                f"Poor fit to {row['dataset']}: chi2 = {float(row['chi2']):.1f} for "
-                f"{float(row['degrees_of_freedom']):.0f} degrees of freedom "
-                f"(p = {float(row['p_value']):.1g})."
-            )
+    for row in poor_fits(run):
+        yield (
+            f"Poor fit to {row['dataset']}: chi2 = {float(row['chi2']):.1f} for "
+            f"{float(row['degrees_of_freedom']):.0f} degrees of freedom "
+            f"(p = {float(row['p_value']):.1g})."
+        )
     for label, result in summary["methods"].items():
         if result["failed"]:
             yield f"{label}: {result['failed']} members failed and are not in the band."
@@ -174,6 +171,14 @@ def remarks(run: RunReader) -> Iterator[str]:
         if result.get("flagged") and not result["problems"]:
             yield f"{label}: {result['flagged']} trials were flagged; they stay in the estimate."
         yield from (f"{label} is unreliable: {problem}." for problem in result["problems"])
+
+
+def poor_fits(run: RunReader) -> list[dict[str, str]]:
+    """Rows of tables/datasets.csv, for the first method."""
+    rows = read_rows(run, "datasets") if run.has_table("datasets") else []
+    rows = [row for row in rows if row["method"] == run.labels[0]]
+    rows = rows[:1] if len(rows) == 2 else rows  # the total of one part repeats it
+    return [row for row in rows if float(row["p_value"] or 1) < _POOR_FIT]
 
 
 def _notes(summary: dict[str, Any]) -> Iterator[str]:

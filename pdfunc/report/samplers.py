@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from pdfunc.ensemble import Ensemble
 from pdfunc.report.overview import TextTable, read_rows, with_error
-from pdfunc.report.style import MOST_PANELS, Plot, line_style, panels
+from pdfunc.report.style import MOST_PANELS, Plot, line_style, name_axes, panels
 from pdfunc.run.reader import RunReader
 
 _MOST_CHAINS = 8
@@ -33,21 +33,25 @@ def sampler_section(runs: Sequence[RunReader]) -> Iterator[Plot | TextTable]:
         ensemble = run.ensemble(label)
         if "chain" in ensemble.arrays:
             caption = f"{label}: the first chains, after tuning. Chains that mixed look alike."
-            yield from _pages(f"trace-{label}", caption, _draw_chains, ensemble)
+            yield from _traces(label, caption, _draw_chains, ensemble)
         elif "log_volume" in ensemble.arrays:
             caption = (
                 f"{label}: the points in the order they were replaced, as the prior volume X "
                 "shrank. The darker a point, the more it weighs in the posterior."
             )
-            yield from _pages(f"trace-{label}", caption, _draw_dead_points, ensemble)
+            yield from _traces(label, caption, _draw_dead_points, ensemble)
 
 
-def _pages(name: str, caption: str, draw: Any, ensemble: Ensemble) -> Iterator[Plot]:
-    count = len(ensemble.parameter_names)
-    for page, columns in enumerate(np.array_split(range(count), -(-count // MOST_PANELS)), 1):
-        yield Plot(
-            name if page == 1 else f"{name} ({page})", caption, partial(draw, ensemble, columns)
-        )
+def _traces(label: str, caption: str, draw: Any, ensemble: Ensemble) -> Iterator[Plot]:
+    columns = np.arange(count := len(ensemble.parameter_names))
+    if count > MOST_PANELS:
+        caption += f" Of {count} parameters, the {MOST_PANELS} that move most slowly."
+        members = ensemble.parameters
+        with np.errstate(all="ignore"):
+            pace = np.square(np.diff(members, axis=0)).mean(axis=0) / members.var(axis=0)
+        columns = np.sort(np.nan_to_num(pace).argsort(kind="stable")[:MOST_PANELS])
+    if count:
+        yield Plot(f"trace-{label}", caption, partial(draw, ensemble, columns))
 
 
 def _draw_chains(ensemble: Ensemble, columns: Sequence[int]) -> Figure:
@@ -60,7 +64,8 @@ def _draw_chains(ensemble: Ensemble, columns: Sequence[int]) -> Figure:
         for axes, column in zip(all_axes, columns, strict=True):
             colour = line_style(index)["color"]
             axes.plot(shown, chain[shown, column], color=colour, linewidth=0.4, alpha=0.7)
-            axes.set(xlabel="sample", ylabel=ensemble.parameter_names[column], xmargin=0)
+            axes.set_xmargin(0)
+            name_axes(axes, "sample", ensemble.parameter_names[column])
     return figure
 
 
@@ -78,7 +83,7 @@ def _draw_dead_points(ensemble: Ensemble, columns: Sequence[int]) -> Figure:
             vmin=-0.4,
             rasterized=True,
         )
-        axes.set(xlabel="\N{MINUS SIGN}ln X", ylabel=ensemble.parameter_names[column])
+        name_axes(axes, "\N{MINUS SIGN}ln X", ensemble.parameter_names[column])
     return figure
 
 

@@ -10,10 +10,13 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pdfunc.report.coverage import IDEAL, ONE_SIGMA_PERCENT
-from pdfunc.report.curves import Panel, pages, split_panels
+from pdfunc.report.charts import Graph, heights
+from pdfunc.report.coverage import ONE_SIGMA_PERCENT
+from pdfunc.report.curves import Page, curve_pages, observable_pages
 from pdfunc.report.overview import TextTable, with_error
-from pdfunc.report.style import MOST_PANELS, Plot, add_legend, line_style, panels, set_scale
+from pdfunc.report.scales import Scale
+from pdfunc.report.sheet import Sheet
+from pdfunc.report.style import GUIDE, MOST_PANELS, Plot, add_legend, line_style, panels, set_scale
 from pdfunc.report.sweep_table import (
     SweepTable,
     as_text,
@@ -28,7 +31,7 @@ PREDICTION = "√(2/f - 1)"
 _MEASURES = {
     "width": "width of observables",
     "pdf_width": "width of PDFs",
-    "chi2_per_point": "chi2 per point",
+    "chi2_per_point": "χ² per point",
     "coverage": "coverage (%)",
 }
 _ROWS_A_PAGE, _MOST_PAGES = 4, 5
@@ -100,8 +103,8 @@ def _draw_along(
             _draw_prediction(axes, rows, split, measure)
             extra[PREDICTION] = PREDICTED
         if measure == "coverage":
-            axes.axhline(ONE_SIGMA_PERCENT, **IDEAL)
-            extra["68.3%"] = IDEAL
+            axes.axhline(ONE_SIGMA_PERCENT, **GUIDE)
+            extra["68.3%"] = GUIDE
         else:
             set_scale(axes, "y", rows[measure], span=20)
         if is_numeric:
@@ -130,36 +133,39 @@ def _plots_along_x(sweep: SweepTable) -> Iterator[Plot]:
     run, keys = sweep.run, [key for key, values in sweep.values.items() if len(values) > 1]
     firsts = sweep.results.drop_duplicates("index").to_dict("records")
     names = [sweep.describe(row, keys or [*sweep.values]) for row in firsts]
-    table = pd.concat(
-        child.table("coverage" if run.kind == "coverage" else "bands").assign(combination=index)
-        for index, child in enumerate(run.combinations)
-    ).rename(columns={"std": "width"})
+    table = (
+        pd.concat(
+            child.table("coverage" if run.kind == "coverage" else "bands").assign(combination=index)
+            for index, child in enumerate(run.combinations)
+        )
+        .rename(columns={"std": "width"})
+        .reset_index(drop=True)
+    )
     for label, own in table.groupby("method", sort=False):
         # In these panels each curve is a combination, where elsewhere it is a method.
-        own = own.dropna(subset="width").assign(method=lambda rows: rows["combination"])
-        found = split_panels(own.reset_index(), "observable", "pdf", "derived")
+        own = own.dropna(subset="width").assign(order=lambda rows: rows["combination"])
+        found = [*curve_pages(own), *observable_pages(own)]
         for measure in ("width", "coverage") if run.kind == "coverage" else ("width",):
-            for page, chosen in pages(f"{measure}-by-x-{label}", found):
-                caption = f"{label}: the {measure} of its band in each combination."
-                yield Plot(page, caption, partial(draw_combinations, chosen, names, measure))
+            for page in found:
+                caption = f"{label}: the {measure} of its band{page.at} in each combination."
+                name = f"{measure}-by-x-{label}{page.suffix}"
+                yield Plot(name, caption + page.omission, _combinations(page, names, measure))
 
 
-def draw_combinations(found: list[Panel], names: list[str], measure: str) -> Figure:
-    """A curve for each `combination`, coloured in their order."""
-    figure, all_axes = panels(len(found))
-    styles = ordered_styles(len(names))
-    for axes, panel in zip(all_axes, found, strict=True):
-        for index, rows in panel.rows.groupby("combination"):
-            values = rows[measure] * (100 if measure == "coverage" else 1)
-            marker = "s" if len(rows) == 1 else None
-            axes.plot(rows["position"], values, marker=marker, **styles[index])
-        panel.label(axes, _MEASURES["coverage"] if measure == "coverage" else "width")
+def _combinations(page: Page, names: list[str], measure: str) -> Sheet:
+    """A curve for each combination, coloured in their order."""
+    styles, charts = ordered_styles(len(names)), []
+    for panel in page.panels:
+        factor = 100 if measure == "coverage" else 1
+        marks = [along.line(factor * rows[measure], styles[k]) for k, along, rows in panel.curves]
+        graph = Graph("width", Scale.around(heights(marks), 20), marks)
         if measure == "coverage":
-            axes.axhline(ONE_SIGMA_PERCENT, **IDEAL)
-        else:
-            set_scale(axes, "y", panel.rows[measure], span=20)
-    add_legend(figure, [], **{f"{n}: {name}": styles[n] for n, name in enumerate(names)})
-    return figure
+            scale = Scale.around([*heights(marks), ONE_SIGMA_PERCENT], np.inf)
+            graph = Graph(_MEASURES[measure], scale, marks, [ONE_SIGMA_PERCENT])
+        charts.append(panel.chart(graph))
+    return Sheet(
+        charts, [(f"{n}: {name}", styles[n]) for n, name in enumerate(names)], page.heading
+    )
 
 
 def ordered_styles(count: int) -> list[dict[str, Any]]:

@@ -3,37 +3,46 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from pdfunc.report.canvas import Canvas
+from pdfunc.report.charts import Area, Chart, Graph, Line, Mark, Points, heights
+from pdfunc.report.curves import MOST_SETS
 from pdfunc.report.overview import TextTable, read_rows, with_error
-from pdfunc.report.style import Plot, add_legend, line_style, panels
+from pdfunc.report.scales import Scale, finite
+from pdfunc.report.sheet import Sheet
+from pdfunc.report.style import GUIDE, Plot, line_style, shortened, styled
 from pdfunc.run.reader import RunReader
 
-_MOST_SHIFTS = 30
+_MOST_SHIFTS, _MOST_NAMED, _FEWEST_DRAWN = 30, 16, 5
 
 
 def tension_section(runs: Sequence[RunReader]) -> Iterator[Plot | TextTable]:
     run = runs[0]
     if not run.has_table("datasets"):
         return
-    yield _goodness(run.table("datasets"))
+    first, sets = run.labels[0], run.table("datasets")
+    yield from _chi2_plot(sets[sets["method"] == first])
+    yield _goodness(sets)
     pulls = run.table("pulls")
     caption = (
-        "Pulls: data less the central prediction and the fitted systematic shifts, over the "
+        f"Pulls: data less the mean of {first} and the fitted systematic shifts, over the "
         "uncorrelated error. Left, in the order of the data; right, against a unit normal."
     )
-    yield Plot("pulls", caption, partial(draw_pulls, pulls[pulls["method"] == run.labels[0]]))
+    yield Plot("pulls", caption, _pulls(pulls[pulls["method"] == first]))
     if run.has_table("shifts"):
         shifts = run.table("shifts")
-        shifts = shifts[shifts["method"] == run.labels[0]]
-        caption = "Fitted shifts of the correlated systematics, in units of their prior errors."
+        shifts = shifts[shifts["method"] == first]
+        caption = f"{first}: fitted shifts of the correlated systematics, over their prior errors."
         if len(shifts) > _MOST_SHIFTS:
             caption += f" The largest {_MOST_SHIFTS} of {len(shifts)}."
             shifts = shifts.loc[shifts["shift"].abs().sort_values().index[::-1][:_MOST_SHIFTS]]
-        yield Plot("shifts", caption, partial(draw_shifts, shifts))
+        columns = (shifts[name].to_numpy() for name in ("source", "shift", "error"))
+        yield Plot("shifts", caption, partial(draw_rows, *columns, "shift", ideal=0))
     if run.has_table("scales"):
         yield _scales(run.table("scales"))
     if run.has_table("rivals"):
@@ -41,6 +50,20 @@ def tension_section(runs: Sequence[RunReader]) -> Iterator[Plot | TextTable]:
     rays = read_rows(run, "eigendirections") if run.has_table("eigendirections") else []
     if limited := [ray for ray in rays if ray.get("limited_by")]:
         yield _limits(limited)
+
+
+def _chi2_plot(sets: pd.DataFrame) -> Iterator[Plot]:
+    sets = sets[sets["points"] > 0]
+    if len(sets) < _FEWEST_DRAWN:
+        return
+    caption = f"{sets['method'].iloc[0]}: χ² per point of each data set, ± √(2 / points)."
+    if len(sets) > MOST_SETS:
+        caption += f" The {MOST_SETS} that are fitted worst."
+        excess = (sets["chi2"] - sets["points"]) / np.sqrt(sets["points"])
+        sets = sets.loc[excess.sort_values(ascending=False).index[:MOST_SETS]]
+    chi2, points = sets[["chi2", "points"]].to_numpy(float).T
+    columns = sets["dataset"], chi2 / points, np.sqrt(2 / points)
+    yield Plot("chi2", caption, partial(draw_rows, *columns, "χ² per point", ideal=1))
 
 
 def _text(value: float, form: str) -> str:
@@ -106,33 +129,47 @@ def _limits(rays: list[dict[str, str]]) -> TextTable:
     )
 
 
-def draw_pulls(pulls: pd.DataFrame) -> Figure:
-    figure, (by_point, spread) = panels(2)
-    groups = dict(list(pulls.reset_index().groupby("dataset", sort=False)))
-    size = 3 if len(pulls) < 300 else 1.2
-    for index, rows in enumerate(groups.values()):
-        colour = line_style(index)["color"]
-        by_point.plot(rows.index, rows["pull"], "o", markersize=size, color=colour)
-        by_point.plot(rows.index[[0, -1]], [rows["pull"].mean()] * 2, **line_style(index))
-    by_point.axhspan(-1, 1, color="0.92", zorder=0)
-    by_point.set(xlabel="point", ylabel="pull, and each set's mean", title=pulls["method"].iloc[0])
-    finite = pulls["pull"][np.isfinite(pulls["pull"])].to_numpy()
-    edge = max(4.0, np.abs(finite).max(initial=0))
-    edges, grid = np.linspace(-edge, edge, 25), np.linspace(-edge, edge, 200)
-    spread.hist(finite, edges.tolist(), color="0.75")
-    area = len(finite) * (edges[1] - edges[0])
-    spread.plot(grid, area * np.exp(-(grid**2) / 2) / np.sqrt(2 * np.pi), color="black")
-    spread.set(xlabel="pull", ylabel="points")
-    add_legend(figure, map(str, list(groups)[:16]))
-    return figure
+def _pulls(pulls: pd.DataFrame) -> Sheet:
+    values, marks = pulls["pull"].to_numpy(float), []
+    groups = pulls.groupby("dataset", sort=False).indices
+    names = sorted(groups, key=lambda name: groups[name][0])
+    edge = min(max(4.0, 1.05 * np.abs(finite(values)).max(initial=0)), 50)
+    for index, name in enumerate(names):
+        rows, style = groups[name], line_style(index)
+        size = 3 if len(values) < 300 else 1.5
+        dot = {"color": style["color"], "marker": "o", "markersize": size, "markeredgewidth": 0}
+        mean = np.full(2, values[rows].mean())
+        marks += [Points(rows, values[rows], dot), Line(rows[[0, -1]], mean, style)]
+    graph = Graph("pull, and each set's mean", Scale(-edge, edge), marks, [-1, 1])
+    by_point = Chart("", "point", Scale(-1, len(values), is_whole=True), [graph])
+    counts, edges = np.histogram(finite(values), np.linspace(-edge, edge, 25))
+    grid, area = np.linspace(-edge, edge, 200), counts.sum() * (edges[1] - edges[0])
+    tops = counts.repeat(2)
+    spread: list[Mark] = [
+        Area(edges.repeat(2)[1:-1], 0 * tops, tops, {"color": "0.75"}),
+        Line(grid, area * np.exp(-(grid**2) / 2) / np.sqrt(2 * np.pi), GUIDE),
+    ]
+    graph = Graph("points", Scale(0, 1.1 * heights(spread).max() or 1, is_whole=True), spread)
+    legend = styled(map(str, names)) if len(names) <= _MOST_NAMED else []
+    charts = [by_point, Chart("", "pull", Scale(-edge, edge), [graph])]
+    return Sheet(charts, legend, heights=(2.6,), width=3.8)
 
 
-def draw_shifts(shifts: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(6, 1.2 + 0.2 * len(shifts)), layout="constrained")
-    axes, rows = figure.add_subplot(), np.arange(len(shifts))
-    axes.axvspan(-1, 1, color="0.92")
-    colour = line_style(0)["color"]
-    axes.errorbar(shifts["shift"], rows, xerr=shifts["error"], fmt="o", markersize=3, color=colour)
-    axes.set_yticks(rows, shifts["source"].tolist())
-    axes.set(xlabel="shift", ylim=(len(shifts) - 0.4, -0.6), title=shifts["method"].iloc[0])
-    return figure
+def draw_rows(names: Any, values: Any, errors: Any, label: str, ideal: float) -> Figure:
+    """A value with its error for each name, beside a line at the `ideal`."""
+    names = [shortened(str(name), 48) for name in names]
+    left, height = 0.25 + 0.085 * max(map(len, names)), 0.19 * len(names) + 0.1
+    canvas, rows = Canvas(left + 4.2, height + 0.65), -np.arange(len(names), dtype=float)
+    y = Scale(rows[-1] - 0.7, 0.7, has_ticks=False)
+    bars = np.column_stack([values - errors, values + errors])
+    dots = line_style(0) | {"marker": "o", "markersize": 3.5}
+    marks: list[Mark] = [
+        Line(np.full(2, ideal), np.array([y.low, y.high]), GUIDE),
+        Points(np.asarray(values), rows, dots, bins=bars),
+    ]
+    x = Scale.around(finite(bars, values, ideal - 0.5, ideal + 0.5), np.inf)
+    canvas.graph((left, 0.5, 4, height), x, Graph("", y, marks), left=True, below=True)
+    for name, share in zip(names, y.share(rows), strict=True):
+        canvas.outlines(left - 0.06, 0.455 + height * share, name, 1)
+    canvas.text(left + 2, 0.13, label)
+    return canvas.finish()

@@ -41,8 +41,7 @@ def test_in_a_fit(marked, cli, fit):
         assert words in printed.stdout
     (corner,) = corner_section([run])
     assert "hessian is left out for b1" in corner.caption
-    diagonal = [axes for axes in corner.draw().axes if not len(axes.get_yticks())]
-    assert [len(axes.lines) for axes in diagonal] == [3, 2, 3, 3]
+    assert [len(chart.graphs[0].marks) for chart in corner.draw.charts[::5]] == [3, 2, 3, 3]
     exported = cli("export", run.path, "--method", "hessian", "--format", "csv", "--to", "a.csv")
     assert "errors of b1 are unreliable" in exported.stderr
 
@@ -73,10 +72,8 @@ def test_each_row_of_a_band_has_a_status(monkeypatch, fit, rows, problems, expec
     else:
         assert bands["row"][is_marked].tolist() == expected
         assert bands["quantity"][is_marked].tolist() == ["sigma1", "q2", "q2"][: len(expected)]
-    figure = next(plot for plot in band_section([run]) if plot.name == "pdfs").draw()
-    crosses = [
-        x for line in figure.axes[1].lines if line.get_marker() == "x" for x in line.get_xdata()
-    ]
+    marks = next(band_section([run])).draw.charts[1].graphs[0].marks
+    crosses = [x for mark in marks if mark.style.get("marker") == "x" for x in mark.x]
     assert crosses == 2 * bands["x"][is_marked & (bands["quantity"] == "q2")].tolist()
 
 
@@ -91,8 +88,7 @@ def test_in_a_coverage_run(marked, coverage, monkeypatch):
 
 def test_figures_draw_the_interval_and_the_comparison_sees_the_curves(fit):
     run = fit(CASES / "skewed_ratio.yaml")
-    figure = next(plot for plot in band_section([run]) if plot.name == "pdfs").draw()
-    drawn = [line.get_ydata() for line in figure.axes[-1].lines[3:6]]
+    drawn = [line.y for line in next(band_section([run])).draw.charts[-1].graphs[0].marks[5:8]]
     rows = run.table("bands").query("method == 'replicas' and quantity == 'du'")
     np.testing.assert_allclose(drawn, rows[["median", "lower", "upper"]].T)
     comparison = run.summary["methods"]["replicas"]["comparison"]

@@ -1,0 +1,39 @@
+"""Where the data lie in x and Q2."""
+
+from collections.abc import Iterator
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+
+from pdfunc.report.charts import Chart, Graph, Points, heights
+from pdfunc.report.scales import Scale
+from pdfunc.report.sheet import Sheet
+from pdfunc.report.style import Plot, line_style
+from pdfunc.report.typeset import symbol
+
+_MOST_NAMED = 24
+_MARKERS = "os^vD"
+
+
+def reach_plots(data: pd.DataFrame) -> Iterator[Plot]:
+    known = data[["dataset", "x", "Q2"]].dropna()
+    if min(known["x"].nunique(), known["Q2"].nunique()) < 2:
+        return
+    caption = "The reach of the data in x and Q², after cuts."
+    if missing := len(data) - len(known):
+        caption += f" {missing} points have no such place."
+    names = known["dataset"]
+    if names.nunique() > _MOST_NAMED:  # sets are named after their experiment first
+        names = names.str.split("_").str[0]
+        names = names.where(names.isin(names.value_counts().index[: _MOST_NAMED - 1]), "others")
+    marks, legend = [], []
+    groups = zip(known.groupby(names, sort=False), cycle(_MARKERS))
+    for index, ((name, rows), marker) in enumerate(groups):
+        style = line_style(index) | {"linestyle": "none", "marker": marker, "markersize": 3.5}
+        style |= {"markerfacecolor": "none", "markeredgewidth": 0.7}
+        marks.append(Points(rows["x"].to_numpy(), rows["Q2"].to_numpy(), style))
+        legend.append((str(name), style))
+    graph = Graph(symbol("Q2"), Scale.around(heights(marks), 20), marks)
+    chart = Chart("", symbol("x"), Scale.around(np.asarray(known["x"]), 20), [graph])
+    yield Plot("reach", caption, Sheet([chart], legend, heights=(4.2,), width=7))

@@ -1,0 +1,67 @@
+"""A run's tables of bands and coverages, made alike whichever version or method wrote them."""
+
+from itertools import dropwhile, takewhile
+
+import numpy as np
+import pandas as pd
+
+from pdfunc.run.reader import RunReader
+
+_FIRST_RESULTS = {"mean", "coverage", "value", "sensitivity", "factor"}
+_EDGES = ("_low", "_high")
+FLAG = " (unreliable)"
+POINT = ["dataset", "point"]
+INTERVAL = ["lower", "median", "upper"]
+
+
+def variables(table: pd.DataFrame) -> list[str]:
+    """The kinematic variables that some row has. They stand from `x` to the results."""
+    columns = dropwhile(lambda name: name != "x", table.columns)
+    names = list(takewhile(lambda name: name not in _FIRST_RESULTS, columns))
+    edges = {name + edge for name in names for edge in _EDGES}
+    return [name for name in names if name not in edges and table[name].notna().any()]
+
+
+def bin_edges(rows: pd.DataFrame, variable: str) -> pd.DataFrame | None:
+    names = [variable + edge for edge in _EDGES]
+    if set(names) <= set(rows) and (rows[names[0]] < rows[names[1]]).all():
+        return rows[names]
+    return None
+
+
+def in_order(table: pd.DataFrame, labels: list[str]) -> pd.DataFrame:
+    """With `order`, the place of each row's method in the legend."""
+    return table.assign(order=table["method"].map({label: n for n, label in enumerate(labels)}))
+
+
+def read_bands(run: RunReader) -> pd.DataFrame:
+    """Every row has `lower`, `median` and `upper`: mean ± std where the run has no more."""
+    table = in_order(run.table("bands"), run.labels)
+    mean, std = table["mean"], table["std"]
+    table["is_interval"] = table["median"].notna() if "median" in table else False
+    for name, plain in (("lower", mean - std), ("median", mean), ("upper", mean + std)):
+        table[name] = np.where(table["is_interval"], table.get(name, np.nan), plain)
+    if "truth" not in table:
+        table["truth"] = np.nan
+    if "status" not in table:
+        results = run.summary["methods"]
+        table["status"] = table["method"].map({k: each["status"] for k, each in results.items()})
+    return table.assign(is_unreliable=table["status"] == "unreliable")
+
+
+def what_bands_are(table: pd.DataFrame) -> str:
+    if not table["is_interval"].any():
+        return "the mean and one standard deviation"
+    if table["is_interval"][table["mean"].notna()].all():
+        return "the median and the central 68% interval"
+    return "the median and the central 68% interval, or mean ± std where a result has no more"
+
+
+def flagged_labels(run: RunReader) -> list[str]:
+    """The methods as a legend names them, so that a figure on its own still warns."""
+    results = run.summary["methods"].items()
+    return [label if each["status"] == "ok" else label + FLAG for label, each in results]
+
+
+def which_trial(run: RunReader) -> str:
+    return " in the first trial" if run.kind == "coverage" else ""
