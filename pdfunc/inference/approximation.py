@@ -7,6 +7,7 @@ import numpy as np
 
 from pdfunc.arrays import Array
 from pdfunc.ensemble import Ensemble
+from pdfunc.inference.curvature import curvature
 from pdfunc.inference.objective import Objective
 from pdfunc.model.problem import Problem
 from pdfunc.numerics.fitting.whitening import Whitener
@@ -15,7 +16,8 @@ ALLOWED = 0.05
 """The error of a prediction at a result's member, in units of its point's error."""
 ALLOWED_AT_MINIMUM = 0.01
 _ALLOWED_AT_REPLICAS = 0.02
-_ROUNDS, _REPLICAS = 16, 12
+_ROUNDS, _REPLICAS, _FINEST = 16, 12, 16
+_SMALL_STEP = 1e-4  # in standard deviations
 _MOST_CHECKED, _MOST_MISSED = 1000, 32
 
 
@@ -62,7 +64,7 @@ class Check(NamedTuple):
 
 
 def near(problem: Problem, inputs: Array, fineness: float = 1) -> Problem:
-    """Exact at the first of inputs[member, input], and made to serve the others."""
+    """With the theory as `Theory.near` makes it."""
     model, inputs = problem.model, inputs[np.isfinite(inputs).all(axis=1)]
     theory = model.theory.near(model.form, inputs, problem.data, fineness)
     return replace(problem, model=replace(model, theory=theory))
@@ -73,24 +75,26 @@ def centred(problem: Problem, point: Array) -> tuple[Problem, Array]:
     inputs_at, data = problem.model.approximated, problem.data
     assert inputs_at is not None
     noise = np.random.default_rng(0).standard_normal((_REPLICAS, len(data)))
-    reference, tried = data.nonzero_values, []
-    for _ in range(_ROUNDS):
+    reference, fineness = data.nonzero_values, 1.0
+    for finished in range(_ROUNDS):
+        if finished and problem.scale_errors_by == "prediction":
+            predictions = problem.model.program(point[None])[0, : len(data)]
+            reference = np.where(np.abs(predictions) > 0, predictions, reference)
         covariance = data.covariance(reference)
         objective = Objective.gaussian(problem, covariance)
-        fit = objective.minimise(point[None], tolerance=1e-3, max_evaluations=300)
+        fit = objective.minimise(point[None], tolerance=1e-2, max_evaluations=300)
         point = fit.parameters[0]
         replicas = objective.minimise(point[None], noise, tolerance=0.1, max_evaluations=20)
         inputs = inputs_at(np.vstack([point, replicas.parameters]))
         if not (np.isfinite(fit.chi2[0]) and np.isfinite(inputs[0]).all()):
             break
-        tried.append(found := errors(problem, covariance, inputs))
-        if found[0] < ALLOWED_AT_MINIMUM / 2 and found.max() < _ALLOWED_AT_REPLICAS:
-            break
-        # Where the centre was right and the replicas were not, only more terms can help.
-        problem = near(
-            problem, inputs, 2 ** sum(each[0] < ALLOWED_AT_MINIMUM for each in tried[1:])
-        )
-        if problem.scale_errors_by == "prediction":
-            predictions = problem.model.program(point[None])[0, : len(data)]
-            reference = np.where(np.abs(predictions) > 0, predictions, reference)
+        found = errors(problem, covariance, inputs)
+        if finished and found[0] < ALLOWED_AT_MINIMUM / 2:
+            if found.max() < _ALLOWED_AT_REPLICAS or fineness >= _FINEST:
+                break
+            fineness *= 2  # the centre is right, so only more terms can help
+        steps = _SMALL_STEP * curvature(objective.compressed, point).determined
+        linear = (inputs_at(point + steps) - inputs[0]) / _SMALL_STEP
+        modes = np.vstack([linear, (inputs[1:] - inputs[0]) / np.sqrt(_REPLICAS)])
+        problem = near(problem, np.vstack([inputs[0], inputs[0] + modes]), fineness)
     return problem, point

@@ -1,8 +1,8 @@
 """Large hadronic tables, reduced to what matters for the PDFs that the data allow.
 
 Each prediction's value and slope at one set of partons are kept whole. Its second-order term is
-kept for the departures that a Gaussian process would take after seeing the data, which are wider
-than those of a form that fits, and for those of some given members.
+kept for some given departures from them, and for a share of those that a Gaussian process would
+take after seeing the data, which stand for whatever the given ones miss.
 """
 
 from collections.abc import Callable, Sequence
@@ -20,10 +20,11 @@ from pdfunc.model.qcd.tables import PartonTable, Process
 from pdfunc.numerics.fitting.whitening import Whitener
 from pdfunc.numerics.quadratic_forms import Squares, quadratic_slopes, quadratic_values
 
-_TOLERANCE = 3e-3  # the root mean square error, in a point's errors
+_TOLERANCE = 6e-3  # the root mean square error, in a point's errors
+_FREEDOM = 0.15  # the share of the Gaussian process
 _OWN_SHARE, _COMMON_SHARE = 0.3, 0.02  # a parton's prior width: of itself, and of all partons
+_LARGEST_BEND = 0.1  # in a point's errors, over one of the given departures
 _LENGTH = 1.5  # of the prior's correlations, in ln x - 5 (1 - x)
-_MEMBERS_WIDENED = 1.5
 _SMALL_TABLES = 300_000  # entries in all, up to which nothing is left out
 _TAIL = 10.0  # of a product of three normal numbers, beside that of two
 
@@ -83,6 +84,9 @@ class _Linearised:
         slopes = sum(by[:, None] * each.slopes for by, each in zip(by_table, tangents, strict=True))
         return cls(process, tangents, process.combine(own), by_table, np.asarray(slopes))
 
+    def exact(self, steps: Array) -> Array:
+        return np.asarray(self.process.combine([each.exact(steps) for each in self.tangents]))
+
     @property
     def _relative_slopes(self) -> Array:
         """Of the denominator."""
@@ -124,7 +128,7 @@ class Reduction:
         data: Data,
         fineness: float,
     ) -> Self:
-        """About the first of members[member, parton and node]. `span[parton, flavour]` may vary."""
+        """As `Theory.near`. Sums of partons `span[parton, flavour]` are what may vary."""
         centre = members[0]
         parts = [_Linearised.at(process, nodes, centre) for process in processes]
         order = np.concatenate([process.rows for process in processes]).argsort()
@@ -132,9 +136,9 @@ class Reduction:
         slopes = _finite(np.vstack([each.slopes for each in parts]))[order]
         covariance = data.covariance(np.where(values == 0, data.nonzero_values, values))
         allowed = _posterior_spread(_prior_spread(nodes, centre, span), slopes, covariance)
-        seen = _MEMBERS_WIDENED * (members[1:] - centre).T / np.sqrt(len(members))
-        spread = np.hstack([allowed, seen])
-        tolerances = _TOLERANCE / fineness * covariance.conditional_errors
+        given = _tamed(members[1:] - centre, parts, covariance.conditional_errors)
+        spread = np.hstack([min(_FREEDOM * fineness, 1) * allowed, given.T])
+        tolerances = _TOLERANCE / np.sqrt(fineness) * covariance.conditional_errors
         apart = [not each.is_quadratic(spread, tolerances[each.process.rows]) for each in parts]
         lines = Lines(processes, tuple(apart))
         return cls(parts, _expanded(lines, parts, nodes, centre, spread, tolerances))
@@ -144,9 +148,17 @@ class Reduction:
         """[member, point]: the reduced prediction less the exact one."""
         result, steps = self.expansion(members), members - self.expansion.centre
         for part in self.parts:
-            exact = part.process.combine([each.exact(steps) for each in part.tangents])
-            result[:, part.process.rows] -= exact
+            result[:, part.process.rows] -= part.exact(steps)
         return result
+
+
+def _tamed(steps: Array, parts: list[_Linearised], errors: Array) -> Array:
+    """Shorten those that only the second-order terms forbid, or they would drown the others."""
+    bends = np.full(len(steps), _LARGEST_BEND)
+    for part in parts if len(steps) else ():
+        rest = np.abs(part.exact(steps) - part.values - steps @ part.slopes.T)
+        bends = np.fmax(bends, (rest / errors[part.process.rows]).max(axis=1))
+    return steps * np.sqrt(_LARGEST_BEND / bends)[:, None]
 
 
 def _expanded(
