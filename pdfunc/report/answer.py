@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdfunc.report.overview import Result, poor_fits, with_error
+from pdfunc.report.overview import Result, place_of, poor_fits, with_error
 from pdfunc.report.rows import read_bands
 from pdfunc.run.reader import RunReader
 
@@ -95,10 +95,11 @@ def _against(comparison: Result) -> Iterator[str]:
     elif "shift" in comparison and "width_ratio" in comparison:
         ratio, shift = comparison["width_ratio"], comparison["shift"]
         if ratio is not None and shift is not None:
+            widest, furthest = place_of(comparison, "width_ratio"), place_of(comparison, "shift")
             yield (
                 f"It differs{' slightly' if verdict == 'slight' else ''} from {reference}: at "
-                f"worst it is {ratio:.2f} times as wide ({comparison['width_ratio_in']}), and "
-                f"{abs(shift):.2f} standard deviations away ({comparison['shift_in']})."
+                f"worst it is {ratio:.3g} times as wide ({widest}), and {abs(shift):.2g} standard "
+                f"deviations away ({furthest})."
             )
 
 

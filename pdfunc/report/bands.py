@@ -24,7 +24,7 @@ from pdfunc.report.style import GUIDE, UNRELIABLE, Legend, Plot, line_style, sty
 from pdfunc.report.typeset import symbol
 from pdfunc.run.reader import RunReader
 
-_LOGARITHMIC_SPAN = 300
+_LOGARITHMIC_SPAN, _MOST_CROSSES = 300, 18
 _SMALL_ERROR = 1e-9  # of the value: what a sum rule or the form leaves of a band
 
 
@@ -45,6 +45,8 @@ def band_plots(
         rows = pd.concat([panel.rows for panel in page.panels])
         legend = band_legend(rows, labels)
         caption = f"{title}{page.at}, with {what_bands_are(rows)}.{page.omission}{remark}"
+        if absent := [name for k, name in enumerate(labels) if k not in set(rows["order"])]:
+            caption += f" Nothing is known here of {', '.join(absent)}."
         charts = [_values(panel) for panel in page.panels]
         yield Plot(f"{name}{page.suffix}", caption, Sheet(charts, legend, page.heading))
         panels = [panel for panel in page.panels if _has_ratio(panel.rows)]
@@ -77,7 +79,11 @@ def band_marks(
     style = line_style(order)
     marks = along.band(interval, style, 0.4 / (1 + count))
     if is_unreliable.any():
-        x, ends = np.tile(along.x[is_unreliable], 2), interval[::2, is_unreliable].ravel()
+        # Every cross would hide the band, but each stretch keeps its ends.
+        is_inner = np.r_[False, is_unreliable[:-1]] & np.r_[is_unreliable[1:], False]
+        is_turn = np.arange(len(along.x)) % (len(along.x) // _MOST_CROSSES + 1) == 0
+        marked = is_unreliable & (is_turn | ~is_inner)
+        x, ends = np.tile(along.x[marked], 2), interval[::2, marked].ravel()
         marks.append(Points(x, ends, UNRELIABLE | {"color": style["color"]}, is_warning=True))
     return marks
 

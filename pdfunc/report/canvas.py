@@ -9,7 +9,8 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from matplotlib.collections import PolyCollection
+from matplotlib import colormaps
+from matplotlib.collections import PolyCollection, QuadMesh
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
@@ -19,7 +20,7 @@ from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Bbox, TransformedBbox
 
 from pdfunc.arrays import Array
-from pdfunc.report.charts import Area, Graph, Line, Note, Points
+from pdfunc.report.charts import Area, Cells, Graph, Line, Note, Points
 from pdfunc.report.scales import Scale
 from pdfunc.report.style import FONT, GUIDE, Style, shortened
 from pdfunc.report.typeset import Math
@@ -84,11 +85,19 @@ class Canvas:
                     self._area(frame, mark)
                 case Points():
                     self._points(frame, mark)
+                case Cells():
+                    self._cells(frame, mark)
                 case Note():
                     notes += 1
                     text = shortened(mark.text, int(box[2] * 17))
                     self.outlines(box[0] + 0.08, box[1] + box[3] - 0.18 * notes, text, 0)
         return self._border(frame, left=left, below=below)
+
+    def colour_bar(self, box: Box) -> None:
+        """For `Cells`."""
+        levels, across = np.linspace(-1, 1, 101), Scale(0, 1, has_ticks=False)
+        graph = Graph("", Scale(-1, 1), [Cells(np.array([0.5]), levels, levels[:, None])])
+        self.graph(box, across, graph, left=True, below=True)
 
     def finish(self) -> Figure:
         figure = self.figure
@@ -121,6 +130,16 @@ class Canvas:
                 outline = np.vstack([both[0, part], both[1, part[::-1]]])
                 self._areas[frame.clip_for(both), *area.style.items()].append(outline)
 
+    def _cells(self, frame: "_Frame", cells: Cells) -> None:
+        x, y = (
+            np.r_[0, (shares[1:] + shares[:-1]) / 2, 1]
+            for shares in (frame.x.share(cells.x), frame.y.share(cells.y))
+        )
+        corners = frame.box[:2] + frame.box[2:] * np.stack(np.meshgrid(x, y), axis=-1)
+        colours = colormaps["RdBu_r"].with_extremes(bad="0.7")((cells.values.ravel() + 1) / 2)
+        style: Style = {"facecolors": colours, "edgecolors": "face", "linewidths": 0.2}
+        self.figure.add_artist(QuadMesh(corners, transform=self.figure.dpi_scale_trans, **style))
+
     def _points(self, frame: "_Frame", points: Points) -> None:
         style, share = points.style | {"linestyle": "none"}, frame.y.share(points.y)
         places = frame.inches(points.x, points.y, inside=True)
@@ -150,7 +169,11 @@ class Canvas:
                 is_clear = min(share, 1 - share) * size[axis] > _CLEAR
                 if axis == 0 and below and (is_clear or left):
                     self.outlines(at, start[1] - 0.16, label, 0.5)
-                elif axis == 1 and left and (is_clear or (below and share < 0.5)):
+                elif (
+                    axis == 1
+                    and left
+                    and (is_clear or (below and share < 0.5) or not frame.x.has_ticks)
+                ):
                     self.outlines(start[0] - 0.04, at - 0.045, label, 1)
                     widest = max(widest, _SMALL * _outline(label, isinstance(label, Math))[1])
         return widest

@@ -43,13 +43,22 @@ class Points:
 
 
 @dataclass(frozen=True)
+class Cells:
+    """A colour for each of values[y, x], from -1 to 1. NaN is grey."""
+
+    x: Array
+    y: Array
+    values: Array
+
+
+@dataclass(frozen=True)
 class Note:
     """A line of text in the upper left corner."""
 
     text: str
 
 
-Mark = Line | Area | Points | Note
+Mark = Line | Area | Points | Cells | Note
 
 
 @dataclass(frozen=True)

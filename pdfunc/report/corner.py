@@ -75,7 +75,7 @@ def corner_section(runs: Sequence[RunReader]) -> Iterator[Plot]:
         graph = Graph("" if i == j else symbol(names[i]), y, marks)
         return Chart("", symbol(names[j]), Scale(*limits[j]), [graph])
 
-    charts = [chart(j, i) if j <= i else None for i in shown for j in shown]
+    charts = [chart(j, i) if j <= i else None for i in shown.tolist() for j in shown.tolist()]
     side = max(1.25, 4.2 / len(shown))
     legend = [styled(flagged_labels(run))[index] for index in drawable]
     yield Plot("corner", caption, Sheet(charts, legend, "", (min(side, 2.6),), side, len(shown)))
@@ -112,7 +112,7 @@ def _density(ensemble: Ensemble, chosen: list[int], limits: Array, style: Style)
     levels = np.unique(
         ordered[np.searchsorted(ordered.cumsum(), _MASSES).clip(max=ordered.size - 1)]
     )
-    contours = contour_generator(*centres, density.T, line_type="ChunkCombinedNan")
+    contours = contour_generator(centres[0], centres[1], density.T, line_type="ChunkCombinedNan")
     parts = [contours.lines(level)[0][0] for level in levels]
     gap = np.full((1, 2), np.nan)
     points = np.vstack([gap, *(np.vstack([each, gap]) for each in parts if each is not None)])

@@ -166,4 +166,4 @@ def _levels(table: pd.DataFrame, labels: list[str]) -> Sheet:
         marks += [Along(x).line(y, style), dots]
     graph = Graph("coverage (%)", Scale(0, 102), marks)
     chart = Chart("", "nominal level (%)", Scale(0, 100), [graph])
-    return Sheet([chart], [*styled(labels), ("ideal", GUIDE)], heights=(3.4,))
+    return Sheet([chart], [*styled(labels), ("ideal", GUIDE)], heights=(3.4,), width=4.2)

@@ -14,7 +14,7 @@ from pdfunc.report.rows import variables
 from pdfunc.report.scales import Scale
 from pdfunc.report.slices import main_variable
 from pdfunc.report.style import MOST_PANELS
-from pdfunc.report.typeset import in_words, settings, symbol
+from pdfunc.report.typeset import UNITS, in_words, settings, symbol
 
 T = TypeVar("T")
 Rows = dict[str, Array]
@@ -51,7 +51,9 @@ class Panel:
         scale = Along(x, is_curve).scale()
         if self.axis == "point":
             scale = Scale(x.min() - 0.7, x.max() + 0.7, is_whole=True)
-        label = symbol(self.axis_name or self.axis)
+        name = self.axis_name or self.axis
+        is_luminosity = name == "M" and "role" in self.rows and self.rows["x"].isna().all()
+        label = symbol(name, UNITS | {"M": "GeV"} if is_luminosity else UNITS)
         return Chart(self.title if title is None else title, label, scale, graphs)
 
 
@@ -126,7 +128,7 @@ def _cuts(quantity: str, rows: pd.DataFrame) -> Iterator[Panel]:
         shares = (np.arange(_CUTS) + 0.5) / _CUTS
         places = [tuple(grid[int(share * len(grid))] for grid in grids) for share in shares]
         for place in dict.fromkeys(places):
-            own = rows[(rows[others] == place).all(axis=1)]
+            own = rows[(rows[others].to_numpy() == place).all(axis=1)]
             if len(own):
                 title = settings(dict(zip(others, place, strict=True)), before=quantity)
                 yield Panel(quantity, title, own, axis)

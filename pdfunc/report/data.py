@@ -3,12 +3,14 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pdfunc.arrays import Array
+from pdfunc.report.axis_names import AxisNames, axis_names
 from pdfunc.report.bands import band_legend, band_marks
 from pdfunc.report.charts import Along, Chart, Graph, Mark, Note, Points, heights
 from pdfunc.report.curves import MOST_SETS, in_parts, set_title
@@ -47,8 +49,13 @@ class _Set:
     is_unreliable: Array
     """[method, point]"""
     cut: Slicing
+    names: AxisNames
 
-    @property
+    @cached_property
+    def label(self) -> str:
+        return self.names.of_values(*self.points[["quantity", "dataset"]].iloc[0])
+
+    @cached_property
     def is_shifted(self) -> bool:
         return bool((self.points["shift"].abs() > _NO_SHIFT * self.points["error"]).any())
 
@@ -114,10 +121,12 @@ def _sets(
         plain = (data["value"] - data["theory"]) / data["total_error"]
         excess = np.square(pulls.get("pull", plain).to_numpy()) - 1
         groups.sort(key=lambda group: -excess[group[1]].sum() / math.sqrt(len(group[1])))
-    sets = []
+    sets, known = [], axis_names(run)
     for (dataset, quantity), rows in groups[:MOST_SETS]:
         points, title = data.iloc[rows], set_title(dataset, quantity, data)
-        sets.append(_Set(title, points, bands[..., rows], is_unreliable[:, rows], slicing(points)))
+        names = known.get(dataset, AxisNames())
+        cut = slicing(points, names.units)
+        sets.append(_Set(title, points, bands[..., rows], is_unreliable[:, rows], cut, names))
     return sets, omission
 
 
@@ -161,10 +170,8 @@ def _scales(values: list[Mark], ratios: list[Mark], above: float = 0.0) -> tuple
 
 
 def _chart(data: _Set, title: str, x: Scale, y: tuple[Scale, Scale], *marks: list[Mark]) -> Chart:
-    quantity = data.points["quantity"].iloc[0]
-    label = symbol(quantity) if symbol(quantity) != quantity or quantity != data.title else ""
-    graphs = [Graph(label, y[0], marks[0]), Graph("ratio", y[1], marks[1], [1])]
-    return Chart(title, symbol(data.cut.axis), x, graphs)
+    graphs = [Graph(data.label, y[0], marks[0]), Graph("ratio", y[1], marks[1], [1])]
+    return Chart(title, symbol(data.cut.axis, data.names.units), x, graphs)
 
 
 def _horizontal(data: _Set, alongs: list[Along]) -> Scale:
@@ -192,7 +199,8 @@ def _sliced(data: _Set) -> Sheet:
     x, charts = _horizontal(data, [along for along, _, _ in found]), []
     for start in range(0, len(slices), columns):
         row = found[start : start + columns]
-        y = _scales(*([mark for each in row for mark in each[k]] for k in (1, 2)), above=0.2)
+        all_values = [mark for _, values, _ in row for mark in values]
+        y = _scales(all_values, [mark for _, _, ratios in row for mark in ratios], above=0.2)
         for part, (_, values, ratios) in zip(slices[start:], row, strict=False):
             charts.append(_chart(data, "", x, y, [*values, Note(part.title)], ratios))
     width = min(2.8, _WIDEST / columns)

@@ -112,10 +112,13 @@ def _parameter_table(run: RunReader) -> TextTable:
     return TextTable("Parameters", header, body[:_MOST_ROWS], note)
 
 
+def place_of(comparison: Result, key: str) -> str:
+    x = comparison.get(f"{key}_x")
+    return str(comparison[f"{key}_in"]) + ("" if x is None else f", x = {x:.3g}")
+
+
 def _difference(result: Result, key: str) -> str:
-    x = result.get(f"{key}_x")
-    place = result[f"{key}_in"] + ("" if x is None else f", x = {x:.3g}")
-    return f"{_measured(key)(result)} ({place})"
+    return f"{_measured(key)(result)} ({place_of(result, key)})"
 
 
 def _comparison_table(compared: dict[str, Result]) -> TextTable:

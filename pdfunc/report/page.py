@@ -15,6 +15,7 @@ from pdfunc.files import atomic
 from pdfunc.report.answer import answers, caveats
 from pdfunc.report.bands import band_section
 from pdfunc.report.corner import corner_section
+from pdfunc.report.correlations import correlation_section
 from pdfunc.report.coverage import coverage_section
 from pdfunc.report.data import data_section
 from pdfunc.report.networks import network_section
@@ -36,6 +37,7 @@ SECTIONS: dict[str, Section] = {
     "Coverage": coverage_section,
     "Truths": truth_section,
     "PDFs": band_section,
+    "Correlations": correlation_section,
     "Data": data_section,
     "Goodness of fit": tension_section,
     "Parameters": corner_section,

@@ -16,7 +16,7 @@ _FLAT = 1e-9
 
 
 def finite(*arrays: Any) -> Array:
-    values = np.concatenate([np.ravel(each) for each in (*arrays, [])]).astype(float)
+    values = np.concatenate([np.empty(0), *map(np.ravel, arrays)]).astype(float)
     return values[np.isfinite(values)]
 
 

@@ -11,7 +11,8 @@ from pdfunc.report.charts import Chart
 from pdfunc.report.style import Legend, draw_legend, legend_rows, shortened
 
 _LEFT, _RIGHT, _BOTTOM, _LINE, _TITLE = 0.9, 0.2, 0.5, 0.24, 0.22
-_BESIDE, _NARROWEST = 0.85, 4.2
+_BESIDE, _NARROWEST, _BAR = 0.85, 4.2, 0.8
+_FEW_ZOOM = 1.3
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Sheet:
     packed: int = 0
     """If given, so many charts stand in a row without gaps, and have numbers on the outside only.
     Each row must then share its vertical scales, and each column its horizontal one."""
+    has_colour_bar: bool = False
 
     @property
     def columns(self) -> int:
@@ -36,8 +38,10 @@ class Sheet:
         columns, rows = self.columns, math.ceil(len(self.charts) / self.columns)
         title = _TITLE * any(chart and chart.title for chart in self.charts)
         beside, below = (0, 0) if self.packed else (_BESIDE, _BOTTOM + title + 0.08)
-        wide, tall = max(self.width, _NARROWEST / columns), sum(self.heights)
-        width = _LEFT + columns * (wide + beside) - beside + _RIGHT
+        zoom = _FEW_ZOOM if len(self.charts) < 3 and not self.packed and self.width < 3 else 1
+        wide, tall = zoom * self.width, zoom * sum(self.heights)
+        wide = wide if self.has_colour_bar else max(wide, _NARROWEST / columns)
+        width = _LEFT + columns * (wide + beside) - beside + _RIGHT + _BAR * self.has_colour_bar
         top = _BOTTOM + rows * (tall + below) - below
         lines = legend_rows(self.legend, width) + bool(self.heading)
         height = top + title + _LINE * lines + 0.18
@@ -46,8 +50,10 @@ class Sheet:
             row, column = divmod(index, columns)
             if chart:
                 corner = _LEFT + column * (wide + beside), top - row * (tall + below)
-                self._draw(canvas, chart, index, corner, wide)
+                self._draw(canvas, chart, index, corner, wide, zoom)
         canvas.text(width / 2, height - 0.22, shortened(self.heading, int(11 * width)), size=12.5)
+        if self.has_colour_bar:
+            canvas.colour_bar((width - _RIGHT - 0.15, top - tall, 0.15, tall))
         if self.legend:
             anchor = (0.5, 1 - (0.02 + _LINE * bool(self.heading)) / height)
             place = {"loc": "upper center", "bbox_to_anchor": anchor, "borderaxespad": 0}
@@ -55,14 +61,22 @@ class Sheet:
         return canvas.finish()
 
     def _draw(
-        self, canvas: Canvas, chart: Chart, index: int, corner: tuple[float, float], wide: float
+        self,
+        canvas: Canvas,
+        chart: Chart,
+        index: int,
+        corner: tuple[float, float],
+        wide: float,
+        zoom: float,
     ) -> None:
         left, edge = corner
         is_first = not self.packed or index % self.columns == 0
         is_lowest = not self.packed or index + self.columns >= len(self.charts)
         canvas.text(left + wide / 2, edge + 0.07, shortened(chart.title, int(13 * wide)), size=10.5)
         labels, numbers = [], 0.0
-        for graph, height in zip(chart.graphs, self.heights, strict=False):
+        for graph, height in zip(
+            chart.graphs, [zoom * each for each in self.heights], strict=False
+        ):
             edge -= height
             below = is_lowest and graph is chart.graphs[-1]
             box = left, edge, wide, height

@@ -55,7 +55,10 @@ def slicing(points: pd.DataFrame, units: Mapping[str, str] = UNITS) -> Slicing:
         parts = _restarts(position)
         numbers = points["point"].to_numpy(int)
         titles = [f"points {numbers[part[0]]} to {numbers[part[-1]]}" for part in parts]
+    # Neutrino data in x and Q2 come at a few values of y, on which they depend strongly.
+    hidden = [name for name in variables(points) if name not in counts]
     is_smooth = across is not None or len(counts) == 1
+    is_smooth &= not any(1 < points[name].nunique() <= _MOST_RESTARTS for name in hidden)
     slices = [
         _slice(title if len(parts) > 1 else "", part, position, is_smooth)
         for title, part in zip(titles, parts, strict=True)
@@ -88,7 +91,7 @@ def _others_vary(points: pd.DataFrame, name: str, names: list[str]) -> bool:
 
 def _slice(title: str, part: Array, position: Array, is_smooth: bool) -> Slice:
     part = part[position[part].argsort(kind="stable")]
-    return Slice(title, part, is_smooth and len(part) > 1 and np.diff(position[part]).all())
+    return Slice(title, part, is_smooth and len(part) > 1 and bool(np.diff(position[part]).all()))
 
 
 def _title(point: pd.DataFrame, name: str, units: Mapping[str, str]) -> str:

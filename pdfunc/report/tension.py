@@ -28,6 +28,8 @@ def tension_section(runs: Sequence[RunReader]) -> Iterator[Plot | TextTable]:
     first, sets = run.labels[0], run.table("datasets")
     yield from _chi2_plot(sets[sets["method"] == first])
     yield _goodness(sets)
+    if run.has_table("published"):
+        yield _published(run.table("published"))
     pulls = run.table("pulls")
     caption = (
         f"Pulls: data less the mean of {first} and the fitted systematic shifts, over the "
@@ -41,7 +43,7 @@ def tension_section(runs: Sequence[RunReader]) -> Iterator[Plot | TextTable]:
         if len(shifts) > _MOST_SHIFTS:
             caption += f" The largest {_MOST_SHIFTS} of {len(shifts)}."
             shifts = shifts.loc[shifts["shift"].abs().sort_values().index[::-1][:_MOST_SHIFTS]]
-        columns = (shifts[name].to_numpy() for name in ("source", "shift", "error"))
+        columns = shifts["source"], shifts["shift"].to_numpy(), shifts["error"].to_numpy()
         yield Plot("shifts", caption, partial(draw_rows, *columns, "shift", ideal=0))
     if run.has_table("scales"):
         yield _scales(run.table("scales"))
@@ -73,17 +75,26 @@ def _text(value: float, form: str) -> str:
 def _goodness(table: pd.DataFrame) -> TextTable:
     forms = {"points": "d", "chi2": ".2f", "degrees_of_freedom": ".1f", "p_value": ".2g"}
     forms |= {"mean_pull": "+.2f", "rms_pull": ".2f"}
-    rows = [
-        [row["method"], row["dataset"], *(_text(row[key], form) for key, form in forms.items())]
-        for row in table.to_dict("records")
-    ]
     return TextTable(
         "Agreement with each data set",
         ["method", "data set", *(key.replace("_", " ") for key in forms)],
-        rows,
+        _by_set(table, forms),
         "At each method's central prediction, with the errors as reported. "
         "A p value below 0.01 is a sign of tension.",
     )
+
+
+def _published(table: pd.DataFrame) -> TextTable:
+    forms = {"points": "d", "chi2": ".2f", "chi2_with_uncertainty": ".2f", "p_value": ".2g"}
+    header = ["method", "data set", "points", "chi2", "with the set's uncertainty", "p value"]
+    return TextTable("The published set against the data", header, _by_set(table, forms))
+
+
+def _by_set(table: pd.DataFrame, forms: dict[str, str]) -> list[list[str]]:
+    return [
+        [row["method"], row["dataset"], *(_text(row[key], form) for key, form in forms.items())]
+        for row in table.to_dict("records")
+    ]
 
 
 def _scales(table: pd.DataFrame) -> TextTable:
@@ -130,7 +141,8 @@ def _limits(rays: list[dict[str, str]]) -> TextTable:
 
 
 def _pulls(pulls: pd.DataFrame) -> Sheet:
-    values, marks = pulls["pull"].to_numpy(float), []
+    values = pulls["pull"].to_numpy(float)
+    marks: list[Mark] = []
     groups = pulls.groupby("dataset", sort=False).indices
     names = sorted(groups, key=lambda name: groups[name][0])
     edge = min(max(4.0, 1.05 * np.abs(finite(values)).max(initial=0)), 50)

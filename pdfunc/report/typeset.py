@@ -33,6 +33,7 @@ _NAMES = {
     "m_ll2": r"m_{\ell\ell}^2",
     "m_Z2": r"m_{\ell\ell}^2",
     "m_W2": "m_W^2",
+    "m_t2": "m_t^2",
     "m_jj": "m_{jj}",
     "m_ttBar": r"m_{t\bar{t}}",
     "y_ttBar": r"y_{t\bar{t}}",
@@ -50,6 +51,8 @@ _NAMES = {
 }
 _PATTERNS = {
     r"(x?)([udscbUD])bar": r"\1\\bar{\2}",
+    r"L([gqudscb][gq])": r"\\mathcal{L}_{\1}",
+    r"L([qudscb])([qudscb])bar": r"\\mathcal{L}_{\1\\bar{\2}}",
     r"(x?)([udscb])v": r"\1\2_v",
     r"(x?)([udscb])plus": r"\1\2^+",
     r"(x[gudscbqfUDVT]|[A-Za-z])([0-9]{0,3})": r"\1_{\2}",
@@ -79,6 +82,13 @@ def symbol(name: str, units: Mapping[str, str] = UNITS) -> str:
     """Such as x u_v for `xuv`, or Q² [GeV²] for `Q2`. Any other name stays as it is."""
     tex, unit = _tex(name), f" [{units[name]}]" if name in units else ""
     return Math(f"${tex}${unit}") if tex else name + unit
+
+
+def of_quantity(variable: str, quantity: str) -> str:
+    """Such as x of xg, where two axes have the same variable."""
+    if not (_tex(variable) and _tex(quantity)):
+        return f"{variable} of {quantity}"
+    return Math(f"${_tex(variable)}$ of ${_tex(quantity)}$")
 
 
 def amount(name: str, value: float, units: Mapping[str, str] = UNITS) -> str:

@@ -74,7 +74,8 @@ def test_each_row_of_a_band_has_a_status(monkeypatch, fit, rows, problems, expec
         assert bands["quantity"][is_marked].tolist() == ["sigma1", "q2", "q2"][: len(expected)]
     marks = next(band_section([run])).draw.charts[1].graphs[0].marks
     crosses = [x for mark in marks if mark.style.get("marker") == "x" for x in mark.x]
-    assert crosses == 2 * bands["x"][is_marked & (bands["quantity"] == "q2")].tolist()
+    flagged = bands["x"][is_marked & (bands["quantity"] == "q2")].tolist()
+    assert crosses == 2 * ([*flagged[::3], flagged[-1]] if expected == "all" else flagged)
 
 
 def test_in_a_coverage_run(marked, coverage, monkeypatch):
