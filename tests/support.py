@@ -13,6 +13,8 @@ from pdfunc.seeds import Streams
 ROOT = Path(__file__).parents[1]
 CONFIGS = ROOT / "configs"
 CASES = ROOT / "tests" / "cases"
+ONE_MEMBER = CASES / "lhapdf_one_subgrid" / "toy"
+"""A set that can stand in for those that the manual and the examples name."""
 TOY10 = {"data": {"sets": [str(CONFIGS / "toy10.csv")]}}
 
 

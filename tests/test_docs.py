@@ -16,7 +16,7 @@ from pdfunc.cli import main
 from pdfunc.config.schema import Config, with_defaults
 from pdfunc.config.source import Source
 from pdfunc.yaml_text import load_yaml
-from tests.support import CONFIGS, ROOT
+from tests.support import CONFIGS, ONE_MEMBER, ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -77,6 +77,8 @@ def test_commands_parse_and_name_real_configs_and_targets(page):
 def test_configs_are_valid_but_for_the_users_own_files(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for text in blocks(page, "yaml"):
+        for name in re.findall(r"model: {lhapdf: ([\w/.-]+)", text):
+            shutil.copytree(ONE_MEMBER, name, dirs_exist_ok=True)
         for name in re.findall(
             r"(?:path|lhapdf): ([\w/.-]+)|([\w/.-]+\.(?:csv|yaml|npy|txt|lz4))", text
         ):

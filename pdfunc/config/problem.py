@@ -2,9 +2,10 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field, ValidationInfo, field_validator
 
 from pdfunc.arrays import Array
 from pdfunc.config.data.block import DataConfig
@@ -32,11 +33,19 @@ class SearchConfig(Options):
 
 class ProblemConfig(Options):
     model: AnyModel
-    theory: AnyTheory | None = None
+    theory: AnyTheory | None = Field(None, validate_default=True)
     data: DataConfig = DataConfig.model_validate({})
     derived: Annotated[dict[str, Formula | Integral], VALID_NAMES] = {}
     bands: BandsConfig = BandsConfig()
-    search: SearchConfig = SearchConfig()
+    search: SearchConfig = Field(default_factory=dict, validate_default=True)
+
+    @field_validator("theory", "search", mode="before")
+    @classmethod
+    def _with_the_models_defaults(cls, given: Any, info: ValidationInfo) -> Any:
+        defaults = (
+            info.data["model"].defaults.get(info.field_name) if "model" in info.data else None
+        )
+        return defaults | (given or {}) if defaults and isinstance(given, dict | None) else given
 
     @property
     def scheme(self) -> Scheme | None:
@@ -52,6 +61,8 @@ class ProblemConfig(Options):
         if self.bands.Q2 and not self.scheme:
             raise InputError("needs a `theory` with QCD evolution", ("bands", "Q2"))
         form = self.form()
+        if true_form and not true_form.published:  # bands must then evolve as the truth does
+            form = form.evolved()
         with under("model"):
             likely, possible = self._probes()
         form = form.prepared(likely, possible)
@@ -70,7 +81,7 @@ class ProblemConfig(Options):
         problem = Problem(
             model, data, model.parameters, self.data.scale_errors_by, self.search.starts
         )
-        problem, point = _near_a_start(problem, possible)
+        problem, point = _near_a_start(self.model.completed(problem), possible)
         with under("model"):
             _refuse_not_finite(problem)
             _refuse_unused(problem.model)

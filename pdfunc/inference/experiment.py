@@ -118,6 +118,12 @@ class Experiment:
         """What every method's band is checked against. It is made once for all of them."""
         return Survey(self.objective.compressed, self.minima, self.problem, self.streams)
 
+    def at(self, reference: Array) -> "Experiment":
+        """With another t0, for judging predictions that were not fitted."""
+        return replace(
+            self, reference=reference, covariance=self.problem.data.covariance(reference)
+        )
+
     def data_chi2(self, predictions: Array) -> float:
         """Eq. 5 for the first entries of a band."""
         values = self.problem.data.values

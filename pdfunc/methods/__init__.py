@@ -12,6 +12,8 @@ METHODS = {
     "emcee": "pdfunc.methods.sampling.emcee:Emcee",
     "metropolis": "pdfunc.methods.sampling.metropolis:Metropolis",
     "nested": "pdfunc.methods.sampling.nested:Nested",
+    "published": "pdfunc.methods.published:Published",
+    "reweighting": "pdfunc.methods.reweighting:Reweighting",
     "network": "pdfunc.methods.networks.method:Network",
     "external": "pdfunc.methods.external.method:External",
 }

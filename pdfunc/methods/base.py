@@ -29,6 +29,8 @@ class Method(Options):
 
     resamples: ClassVar[bool] = False
     """Whether it redraws the data, which needs Gaussian residuals."""
+    is_exact: ClassVar[bool] = False
+    """Whether it takes the whole tables where a fit takes reduced ones."""
     revision: ClassVar[int] = 1
     """Raised when the rule for its band changes, which outdates the factors measured for it."""
     effort: ClassVar[frozenset[str]] = frozenset()
@@ -43,6 +45,11 @@ class Method(Options):
                 f"{self.method} redraws the data from a Gaussian, so it cannot serve the "
                 f"{self.likelihood.kind} likelihood; use hessian or a sampler",
                 ("likelihood",),
+            )
+        published = problem.model.form.published
+        if published and published.rule.members == len(problem.parameters) == 1:
+            raise InputError(
+                "one member has no errors to update; give the whole set, or use published"
             )
         self.likelihood.check(problem)
 

@@ -28,6 +28,12 @@ class Hessian(Method):
 
     def check(self, problem: Problem) -> None:
         super().check(problem)
+        if self.tolerance != 1 and problem.model.form.published:
+            raise InputError(
+                "would widen the set's own errors too, which hold its tolerance already; give "
+                "that as model.tolerance",
+                ("tolerance",),
+            )
         if self.likelihood.is_gaussian:
             return
         kind = self.likelihood.kind

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from pdfunc.arrays import Array
 from pdfunc.ensemble import Band, CentralInterval, Ensemble
 from pdfunc.model.evaluator import Evaluator
 from pdfunc.model.forms.base import Form
@@ -58,6 +59,15 @@ class Model:
     def evaluate(self) -> Evaluator:
         """Parameters[member, parameter] -> every quantity that gets a band."""
         return Evaluator(self.quantities, self.theory, self.form, len(self.parameters))
+
+    @cached_property
+    def published_values(self) -> Array:
+        """[member, quantity] for the published set that the form mixes."""
+        assert self.form.published is not None
+        each, members = self.form.published.each, np.eye(self.form.published.rule.members)
+        predictions = self.theory.predict_members(each, members)
+        values = Evaluator(self.quantities, self.theory, each, len(members))(members)
+        return np.hstack([predictions, values[:, predictions.shape[1] :]])
 
     def band(self, ensemble: Ensemble) -> Band:
         """Each quantity is computed for each member, and only then combined."""

@@ -20,6 +20,14 @@ class Problem:
     starts: int = 64
     noisy_replicas: bool = True
     """False in closure tests of level 0 and 1."""
+    tolerance: float = 1.0
+    """The errors of `data` are so many times those reported, to match a published set's."""
+    flags: tuple[str, ...] = ()
+    """Why any result would be unreliable."""
+
+    @property
+    def reported_data(self) -> Data:
+        return self.data.widened(1 / self.tolerance)
 
     def with_values(self, values: Array) -> "Problem":
         """The same problem with other measurements. Nothing is compiled again."""

@@ -20,6 +20,7 @@ from pdfunc.studies.base import Study
 from pdfunc.studies.coverage import calibration
 from pdfunc.studies.method_run import MethodRun, run_piece
 from pdfunc.studies.results.comparison import compare
+from pdfunc.studies.results.departure import with_departure
 from pdfunc.studies.results.outputs import Outcome, status, write_experiment
 from pdfunc.studies.results.tension import goodness_tables, scan_tables
 
@@ -28,6 +29,7 @@ class Fit(Study):
     def __init__(self, config: Config) -> None:
         self.config, self.facts = config, {"kind": "fit"}
         self.problem, self.truth = config.for_fit()
+        self.problem = with_departure(config, self.problem)
         config.load_methods(lambda _: self.problem)
         self.factors = calibration.factors(config, self.problem)
         self._parts: dict[str, tuple[list[list[Ensemble]], float]] = {}
@@ -84,7 +86,7 @@ class Fit(Study):
                 "seconds": seconds[label],
                 "failed": ensemble.failed,
                 "members": len(ensemble.parameters),
-                "chi2": self.experiment.data_chi2(band.mean),
+                "chi2": self.experiment.data_chi2(band.mean) * self.problem.tolerance**2,
                 "points": len(self.problem.data),
                 **ensemble.full_summary,
             }

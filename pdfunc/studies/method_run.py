@@ -60,7 +60,7 @@ class MethodRun:
         ]
         result = self.method.likelihood.combine(self.experiment, self.components, results)
         band = problem.model.band(result)
-        flags: list[str] = []
+        flags = [*problem.flags]
         for experiment in (self.experiment, *self.components):
             flags += experiment.flags
             if result.values is None:  # a network does not start from the form's best fit
@@ -80,7 +80,7 @@ class MethodRun:
 
     def _approximation(self, result: Ensemble) -> Check | None:
         problem = self.experiment.problem
-        if problem.model.approximated is None or not len(result.parameters):
+        if problem.model.approximated is None or self.method.is_exact or not len(result.parameters):
             return None
         build: Any = problem.model.theory.approximated_in
         inputs = self.method.evaluate(result, problem.model, build)

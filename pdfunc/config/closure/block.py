@@ -112,7 +112,7 @@ class ClosureConfig(Options):
 
         `goodness` comes with a truth that is the best fit.
         """
-        model, data = problem.model, problem.data
+        model, data = problem.model, problem.reported_data
         values = true_values(problem, form)
         expected = values[: len(data)]
         if simulation := config.data.simulation:
@@ -123,7 +123,7 @@ class ClosureConfig(Options):
             measurement = CountMeasurement()
         with under("closure"):
             offsets = self._offsets(replace(data, values=expected))
-            reported = self._reported(data)
+            reported = self._reported(data).widened(problem.tolerance)
         redraws = self.priors == "redrawn" if self.priors else goodness is not None
         noise = None if self.level == 0 else measurement
         with under("closure", "truths"):

@@ -10,9 +10,11 @@ from pdfunc import limits
 from pdfunc.config.model.formulas import VALID_NAMES, Formula, parse_definitions
 from pdfunc.config.model.parameters import ParameterConfig
 from pdfunc.errors import InputError, under
+from pdfunc.formats.theory.published_sets import PublishedSet
 from pdfunc.model.expressions import Expression
 from pdfunc.model.forms.base import Form
 from pdfunc.model.parameters import Parameters
+from pdfunc.model.problem import Problem
 from pdfunc.model.qcd.evolution import Scheme
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
@@ -42,6 +44,24 @@ class ModelConfig(Options):
     def true_form(self, pdfs: dict[str, str], values: dict[str, float]) -> Form:
         """Without free parameters, and with other formulas for some PDFs."""
         raise InputError("needs a model whose PDFs are formulas")
+
+    @property
+    def defaults(self) -> dict[str, dict[str, Any]]:
+        """Another block of the config -> the values that its keys take unless they are given."""
+        return {}
+
+    @property
+    def published(self) -> PublishedSet | None:
+        """The set whose members the form mixes, if it does."""
+        return None
+
+    def starting_names(self, scheme: Scheme) -> tuple[str, ...]:
+        """The PDFs of its form under this evolution."""
+        return self.pdf_names
+
+    def completed(self, problem: Problem) -> Problem:
+        """With what the form adds to it, such as notes and flags."""
+        return problem
 
     def check_evolvable(self) -> None:
         """Raise InputError if a theory with evolution needs a key that is missing."""

@@ -144,7 +144,7 @@ class QcdConfig(TheoryConfig):
             message = "`theory` needs data.sets; `closure` simulates their values"
             raise InputError(message, ("data",))
         with under("model", "pdfs"):
-            bands = self.starting_bands(model.pdf_names)
+            bands = self.starting_bands(model.starting_names(self.scheme))
         with under("model"):
             model.check_evolvable()
         with under("data"):

@@ -14,10 +14,11 @@ from pdfunc.ensemble import Ensemble
 from pdfunc.error_rules import ErrorRule
 from pdfunc.errors import InputError
 from pdfunc.formats.theory.lhapdf_sets import PdfSet, read_set
-from pdfunc.model.qcd.flavours import FLAVOURS, PARTONS
+from pdfunc.model.qcd.flavours import FLAVOURS, PARTONS, PROBED_FLAVOURS, PROBED_X
 from pdfunc.options import choose, located
 
 _NAME = re.compile(r"\w[\w.+-]*")
+_LOWEST_START = 1.9  # in GeV2: clear of most sets' charm threshold
 _ROUNDING = 2e-6  # of a grid's ends
 
 
@@ -30,6 +31,19 @@ class PublishedSet:
     def values(self, partons: Array, x: Array, scale: float) -> Array:
         """[member, x]: the sum of PARTONS with these weights, from the set's own grid."""
         return self.pdfs.grid.at(x, scale)[..., : len(PARTONS)] @ partons
+
+    @property
+    def start(self) -> float:
+        """A low Q2 on a knot, where no interpolation enters."""
+        scales = np.concatenate([each.energies**2 for each in self.pdfs.grid.subgrids])
+        return round(float(scales[np.argmax(scales >= min(_LOWEST_START, scales[-1]))]), 12)
+
+    def probes(self) -> Array:
+        """[member, entry]: the PDFs that people use, at a low scale and at a high one."""
+        scales = self.start, min(max(self.start, 1e4), self.pdfs.grid.scales[1])
+        x = PROBED_X[self.covers(PROBED_X, self.start)]
+        values = [self.pdfs.grid.at(x, q)[..., : len(PARTONS)] @ PROBED_FLAVOURS.T for q in scales]
+        return np.hstack(values).reshape(self.rule.members, -1)
 
     def covers(self, x: Array, scale: float | Array) -> Array:
         """Where the grid has values, so that nothing is extrapolated."""
@@ -58,7 +72,7 @@ def find_set(given: str | os.PathLike[str], directory: Path = Path()) -> Path:
     places = [located(directory, os.fspath(given))]
     if is_name := _NAME.fullmatch(os.fspath(given)):
         listed = ":".join(os.environ.get(key, "") for key in ("LHAPDF_DATA_PATH", "LHAPATH"))
-        folders = [*filter(None, listed.split(":")), Path(sys.prefix, "share", "LHAPDF")]
+        folders = [*map(Path, filter(None, listed.split(":"))), Path(sys.prefix, "share", "LHAPDF")]
         places += [Path(folder, given).absolute() for folder in folders]
         places += [place.with_name(f"{place.name}.tar.gz") for place in places]
     for place in filter(os.path.exists, places):

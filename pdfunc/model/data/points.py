@@ -94,6 +94,12 @@ class Data:
             multiplicative=self.multiplicative[keep],
         )
 
+    def widened(self, factor: float) -> "Data":
+        """With every error multiplied."""
+        names = ("errors", "prediction_errors", "value_errors", "additive", "multiplicative")
+        wider = {name: factor * getattr(self, name) for name in names if factor != 1}
+        return replace(self, **wider)
+
     def with_sources(self, keep: Array) -> "Data":
         return replace(
             self,

@@ -2,11 +2,24 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from pdfunc.arrays import Array
+from pdfunc.error_rules import ErrorRule
 from pdfunc.numerics.graph import Node
 from pdfunc.numerics.integrals import Integral
+
+
+class PublishedMembers(NamedTuple):
+    """The members of a published set, which a form mixes."""
+
+    rule: ErrorRule
+    each: "Form"
+    """Its parameters are the members' shares, so a unit vector gives one member."""
+    shares: Node
+    """Of each member, as the form's own parameters set them."""
+    replicas: Array | None
+    """[replica, parameter]: where the members of a replica set lie."""
 
 
 class Form(ABC):
@@ -25,6 +38,18 @@ class Form(ABC):
     @abstractmethod
     def at(self, name: str, x: Array) -> Node:
         """One PDF, with an entry for each x."""
+
+    def tabulated(self, partons: Array, x: Array, scale: float) -> Node | None:
+        """A sum of partons from a grid of its own, if it has one at this Q2. Else it is evolved."""
+        return None
+
+    def evolved(self) -> "Form":
+        """Without such a grid."""
+        return self
+
+    @property
+    def published(self) -> PublishedMembers | None:
+        return None
 
     @property
     def solved(self) -> dict[str, str]:

@@ -9,6 +9,7 @@ from pdfunc.errors import InputError
 from pdfunc.model.data.points import Data
 from pdfunc.model.forms.base import Form
 from pdfunc.model.qcd.evolution import Evolution
+from pdfunc.numerics.compiler.program import Program
 from pdfunc.numerics.graph import Node
 from pdfunc.numerics.integrals import Integral
 
@@ -27,6 +28,10 @@ class Theory(ABC):
     @abstractmethod
     def predict(self, form: Form) -> Node:
         """One entry for each data point, in the data's order."""
+
+    def predict_members(self, form: Form, members: Array) -> Array:
+        """[member, point] for parameters[member, parameter], with nothing approximated."""
+        return Program(self.predict(form), members.shape[1], derivatives=False)(members)
 
     def pdf_names(self, form: Form) -> tuple[str, ...]:
         """Every PDF that `pdf` knows."""

@@ -16,6 +16,7 @@ from pdfunc.model.qcd.reduction import Reduction, needs_reduction
 from pdfunc.model.qcd.tables import PartonTable, Process, exact_predictions, shared_nodes
 from pdfunc.model.theories.base import Theory
 from pdfunc.numerics import graph
+from pdfunc.numerics.compiler.program import Program
 from pdfunc.numerics.graph import Node
 
 __all__ = ["PartonTable", "Positivity", "Process", "QcdTheory"]
@@ -74,6 +75,10 @@ class QcdTheory(Theory):
             return graph.constant(found[0])
         return self._expansion.node(form)
 
+    def predict_members(self, form: Form, members: Array) -> Array:
+        partons = Program(self._partons(form), members.shape[1], derivatives=False)(members)
+        return exact_predictions(self.processes, self._nodes, partons)
+
     def _partons(self, form: Form) -> Node:
         each = (combination(form, FLAVOURS[name], self._nodes) for name in PARTONS)
         return graph.concatenate([graph.spread(node, len(self._nodes)) for node in each])
@@ -110,6 +115,8 @@ class QcdTheory(Theory):
                 f"{name} is not a flavour, so it exists only at the starting scale; "
                 f"use {', '.join(flavour_names(form.names))} or another flavour"
             )
+        if (own := form.tabulated(FLAVOURS[name], x, scale)) is not None:
+            return own
         return applied(self.evolution.weights(FLAVOURS[name], x, scale), form, GRID.x)
 
     def _is_start(self, scale: float | None) -> bool:

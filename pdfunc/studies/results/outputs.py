@@ -51,8 +51,8 @@ def write_experiment(
     points = {name: column[: len(data)] for name, column in labels.items() if name != "role"}
     measured = {
         "value": data.values,
-        "error": experiment.covariance.errors,
-        "total_error": data.total_errors(experiment.reference),
+        "error": experiment.covariance.errors / problem.tolerance,
+        "total_error": data.total_errors(experiment.reference) / problem.tolerance,
     }
     writer.write_table("data", points | measured)
 

@@ -74,9 +74,15 @@ def _goodness(breakdown: Breakdown, outcomes: Mapping[str, Outcome]) -> dict[str
     for label, (ensemble, band) in outcomes.items():
         # Nobody knows how many degrees of freedom a network takes.
         freedom = form_freedom if ensemble.values is None else form_freedom * np.nan
-        pulls, shifts = breakdown.pulls_and_shifts(band.mean[: len(data)])
+        own = (
+            Breakdown(experiment.at(ensemble.arrays["t0"]))
+            if "t0" in ensemble.arrays
+            else breakdown
+        )
+        pulls, shifts = own.pulls_and_shifts(band.mean[: len(data)])
         with np.errstate(all="ignore"):
-            moves = breakdown.sources @ shifts * experiment.covariance.errors
+            moves = own.sources @ shifts * own.experiment.covariance.errors
+            pulls, shifts = (experiment.problem.tolerance * each for each in (pulls, shifts))
             chi2 = by_part(np.square(np.r_[pulls, shifts]))
             pulls = pulls / pull_units
             tables["datasets"].append(
