@@ -9,56 +9,47 @@ model:
     T2: 2 * T1^2 - 1
     T3: 2 * T1 * T2 - T1
     T4: 2 * T1 * T3 - T2
-    xuv: Auv * x^auv * (1 - x)^buv * (1 + uv1 * T1 + uv2 * T2 + uv3 * T3 + uv4 * T4)
-    xdv: Adv * x^adv * (1 - x)^bdv * (1 + dv1 * T1 + dv2 * T2 + dv3 * T3 + dv4 * T4)
-    xubar: Aubar * x^aubar * (1 - x)^bubar * (1 + ubar1 * T1 + ubar2 * T2 + ubar3 * T3 + ubar4 * T4)
-    xdbar: Adbar * x^adbar * (1 - x)^bdbar * (1 + dbar1 * T1 + dbar2 * T2 + dbar3 * T3 + dbar4 * T4)
-    xs: As * x^as * (1 - x)^bs * (1 + s1 * T1 + s2 * T2)
-    xg: Ag * x^ag * (1 - x)^bg * (1 + g1 * T1 + g2 * T2 + g3 * T3 + g4 * T4)
-    xc: Ac * x^ac * (1 - x)^bc * (1 + c1 * T1)
+    T5: 2 * T1 * T4 - T3
+    xuv: x^av * (1 - x)^4 * (Auv + uv_1 * T1 + uv_2 * T2 + uv_3 * T3 + uv_4 * T4)
+    xdv: x^av * (1 - x)^8 * (Adv + dv_1 * T1 + dv_2 * T2 + dv_3 * T3 + dv_4 * T4)
+    xubar: x^asea * (1 - x)^8 * (ubar_0 + ubar_1 * T1 + ubar_2 * T2 + ubar_3 * T3 + ubar_4 * T4 + ubar_5 * T5)
+    xdbar: x^asea * (1 - x)^8 * (dbar_0 + dbar_1 * T1 + dbar_2 * T2 + dbar_3 * T3 + dbar_4 * T4)
+    xs: x^asea * (1 - x)^8 * (s_0 + s_1 * T1 + s_2 * T2)
+    xg: x^ag * (1 - x)^10 * (Ag + g_1 * T1 + g_2 * T2 + g_3 * T3 + g_4 * T4)
+    xc: (1 - x)^5 * (c_0 + c_1 * T1)
   sum_rules: {uv: Auv, dv: Adv, momentum: Ag}
   parameters:
-    auv: {start: 0.7}
-    buv: {start: 3.5}
-    uv1: {start: 0}
-    uv2: {start: 0}
-    uv3: {start: 0}
-    uv4: {start: 0}
-    adv: {start: 0.7}
-    bdv: {start: 4}
-    dv1: {start: 0}
-    dv2: {start: 0}
-    dv3: {start: 0}
-    dv4: {start: 0}
-    Aubar: {start: 0.15}
-    aubar: {start: -0.15}
-    bubar: {start: 7}
-    ubar1: {start: 0}
-    ubar2: {start: 0}
-    ubar3: {start: 0}
-    ubar4: {start: 0}
-    Adbar: {start: 0.15}
-    adbar: {start: -0.15}
-    bdbar: {start: 7}
-    dbar1: {start: 0}
-    dbar2: {start: 0}
-    dbar3: {start: 0}
-    dbar4: {start: 0}
-    As: {start: 0.08}
-    as: {start: -0.15}
-    bs: {start: 7}
-    s1: {start: 0}
-    s2: {start: 0}
-    ag: {start: 0}
-    bg: {start: 5}
-    g1: {start: 0}
-    g2: {start: 0}
-    g3: {start: 0}
-    g4: {start: 0}
-    Ac: {start: 0.005}
-    ac: {start: 0}
-    bc: {start: 5}
-    c1: {start: 0}
+    asea: {range: [-0.5, 0.5], start: -0.0475}
+    ag: {range: [-0.5, 1.5], start: 0.41}
+    av: {range: [0.3, 2], start: 0.986}
+    uv_1: {range: [-50, 50], start: 0.558}
+    uv_2: {range: [-50, 50], start: 7.03}
+    uv_3: {range: [-50, 50], start: 1.35}
+    uv_4: {range: [-50, 50], start: 1.51}
+    dv_1: {range: [-500, 500], start: -122.0}
+    dv_2: {range: [-500, 500], start: 85.9}
+    dv_3: {range: [-500, 500], start: -31.3}
+    dv_4: {range: [-500, 500], start: 12.9}
+    ubar_0: {range: [-20, 20], start: -1.21}
+    ubar_1: {range: [-20, 20], start: 2.67}
+    ubar_2: {range: [-20, 20], start: -1.86}
+    ubar_3: {range: [-20, 20], start: 1.09}
+    ubar_4: {range: [-20, 20], start: -0.392}
+    ubar_5: {range: [-20, 20], start: 0.117}
+    dbar_0: {range: [-20, 20], start: -0.277}
+    dbar_1: {range: [-20, 20], start: 0.958}
+    dbar_2: {range: [-20, 20], start: -0.719}
+    dbar_3: {range: [-20, 20], start: 0.294}
+    dbar_4: {range: [-20, 20], start: -0.0409}
+    s_0: {range: [-5, 5], start: 0.31}
+    s_1: {range: [-5, 5], start: -0.187}
+    s_2: {range: [-5, 5], start: 0.13}
+    g_1: {range: [-2000, 2000], start: -336.0}
+    g_2: {range: [-2000, 2000], start: 235.0}
+    g_3: {range: [-2000, 2000], start: -98.0}
+    g_4: {range: [-2000, 2000], start: 31.1}
+    c_0: {range: [-1, 1], start: -0.0039}
+    c_1: {range: [-1, 1], start: 0.0068}
 data:
   sets:
     - nnpdf: NMC_NC_NOTFIXED_EM-F2
@@ -115,5 +106,7 @@ data:
     - {nnpdf: LHCB_Z0_8TEV_MUON_Y, factors: [QCD, NRM], cuts: y > 2.25}
     - {nnpdf: LHCB_Z0_13TEV_DIELECTRON-Y, factors: QCD, cuts: y > 2.25}
 bands: {x: [1e-4, 0.7], Q2: [10000]}
+search: {starts: 8}
 methods:
   hessian: {}
+  replicas: {replicas: 100}
