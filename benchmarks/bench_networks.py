@@ -12,8 +12,6 @@ import torch
 from benchmarks.harness import Ratio, best_time
 from pdfunc.methods.networks.form import TRAINING_STEP, leaves, network_form
 from pdfunc.methods.networks.method import Network
-from pdfunc.model.forms.expressions import ExpressionForm
-from pdfunc.numerics import graph
 from pdfunc.numerics.graph.interpreter import Interpreter
 from pdfunc.numerics.networks.perceptron import ADAM_DECAYS, ADAM_EPSILON
 from pdfunc.numerics.quadrature import tanh_sinh
@@ -84,8 +82,7 @@ def hera_theory(case):
     """One whitened table, after the normalisations that the three sum rules fix."""
     model, names = case.experiment.problem.model, case.training.wiring.outputs
     form = network_form(model, names, ())
-    unsolved = form.given | dict.fromkeys(form.rules.values(), graph.ONE)
-    predictions = model.predict(ExpressionForm(form.pdfs, unsolved))
+    predictions = model.predict(form.redefined(form.definitions, {}, step=None))
     table_x = next(iter(leaves(predictions).values())).inputs[:, 0]
     unit = np.eye(len(table_x) * 5).reshape(len(table_x), 5, -1)
     table = Interpreter(predictions)(lambda leaf: unit[:, names.index(leaf[0])], unit.shape[2])

@@ -9,8 +9,12 @@ CONFIG_DEPTH = 30
 CONFIG_ENTRIES = 100_000
 """That aliases may expand to."""
 EXPRESSION_CHARACTERS = 10_000
+INLINE_NUMBERS = 10_000
+"""Of a matrix written in the config."""
 PARAMETERS = 200
 POINTS = 1_000_000
+GRID_POINTS = 100_000
+"""Of the band of a PDF of several variables."""
 SOURCES = 10_000
 DATA_FILE_BYTES = 250_000_000
 SHIFTS = 100_000_000

@@ -39,10 +39,17 @@ class Options(BaseModel):
         if given is None:
             return {}
         for key in given if isinstance(given, dict) else ():
-            if key not in cls.model_fields:
+            is_open = cls.model_config["extra"] == "allow" and given[key] is not None
+            if key not in cls.model_fields and not is_open:
                 cure = _slip(str(key)) if given[key] is None else None
                 raise InputError(f"unknown key; {cure or suggest(key, cls.model_fields)}", (key,))
         return given
+
+
+class OpenOptions(Options):
+    """A block whose further keys are the user's own names. A subclass declares their type."""
+
+    model_config = ConfigDict(extra="allow")
 
 
 def keys_of(class_name: str, below: type[Options] = Options) -> list[str]:

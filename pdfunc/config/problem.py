@@ -58,8 +58,6 @@ class ProblemConfig(Options):
 
     def build(self, true_form: Form | None) -> Problem:
         """Simulated data get their points here, and their values and errors from the truth."""
-        if self.bands.Q2 and not self.scheme:
-            raise InputError("needs a `theory` with QCD evolution", ("bands", "Q2"))
         form = self.form()
         if true_form and not true_form.published:  # bands must then evolve as the truth does
             form = form.evolved()
@@ -69,11 +67,9 @@ class ProblemConfig(Options):
         theory, data = (self.theory or ExpressionsConfig()).build(self.model, self.data, true_form)
         theory = theory.prepared(form, likely, possible)
         start = self.scheme.start if self.scheme else None
-        quantities = build_quantities(
-            self.bands, self.derived, data, theory.pdf_names(form), form.parameters, start
-        )
+        quantities = build_quantities(self.bands, self.derived, theory, form, data, start)
         with under("bands"):
-            for scale in self.bands.Q2:
+            for scale in quantities.scales[1:]:
                 theory.pdf(form, "xg", quantities.x, scale)
         quantities, _ = quantities.probed(theory, form, likely)
         quantities, _ = quantities.probed(theory, form, possible, 1, most=SPARE_PANELS)
@@ -131,17 +127,22 @@ def _refuse_unused(model: Model) -> None:
 def _refuse_not_finite(problem: Problem) -> None:
     """The first guess or some random start must give finite predictions and derivatives."""
     parameters, data = problem.parameters, problem.data
+    integrals = fitted_integrals(problem.model.theory, problem.model.form)
+    cure = "correct the PDFs or the parameters' ranges"
+    for name, integral in integrals.items():
+        if integral.fault:
+            raise InputError(f"{name} {integral.fault}; {cure}")
     guess = parameters.first_guess()
     starts = parameters.random_starts(np.random.default_rng(0), 1000)
     for point in (guess, *starts):
         if np.isfinite(problem.model.program.with_derivatives(point[None])).all():
             return
-    for name, integral in fitted_integrals(problem.model.theory, problem.model.form).items():
+    for name, integral in integrals.items():
         if fault := integral.probed(guess[None], 1).fault:
-            raise InputError(f"{name} {fault}; correct the PDFs or the parameters' ranges")
+            raise InputError(f"{name} {fault}; {cure}")
     is_finite = np.isfinite(problem.model.program.with_derivatives(guess[None])[0]).all(axis=0)
     row = int(is_finite[: len(data)].argmin())
-    place = ", ".join(f"{name} = {column[row]:g}" for name, column in data.kinematics.items())
+    place = ", ".join(f"{name} = {column[row]:g}" for name, column in data.variables.items())
     raise InputError(
         f"{data.observables[row]} is not finite at {place} (data set {data.datasets[row]}); "
         "correct the expression or the parameters' ranges, or cut the point"

@@ -1,67 +1,145 @@
 """The `bands` and `derived` blocks: where bands are computed, and of what besides the PDFs."""
 
 from collections.abc import Collection, Mapping
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from pdfunc.config.model.formulas import Formula, parse_definitions, refuse_unknown_names
-from pdfunc.errors import InputError, under
+from pdfunc import limits
+from pdfunc.arrays import Array
+from pdfunc.config.model.formulas import Formula, Signatures, in_order, refuse_unknown_names
+from pdfunc.errors import InputError, suggest, under
 from pdfunc.model.data.points import Data
+from pdfunc.model.expressions import Expression
+from pdfunc.model.forms.base import Form
 from pdfunc.model.qcd.evolution import GRID
 from pdfunc.model.qcd.flavours import FLAVOURS
 from pdfunc.model.quantities import Derived, Quantities
+from pdfunc.model.scope import values_of
+from pdfunc.model.theories.base import Theory
 from pdfunc.numerics.quadrature import Rule
-from pdfunc.options import Count, Interval, Options, Positive
+from pdfunc.options import Bounds, Count, Interval, OpenOptions, Positive
 
 _LOGARITHMIC_SPAN = 50
 _WITHOUT_DATA = (1e-4, 0.7)
+_POINTS, _SLICES = 50, 8
+_Points = Annotated[Count, Field(ge=2, le=10_000)]
 
 
-class BandsConfig(Options):
+class BandsConfig(OpenOptions):
+    """Any other key is a further variable of the PDFs, with its range."""
+
+    __pydantic_extra__: dict[str, Interval]
     x: Interval | None = None
-    """By default, the range of the data."""
-    points: Annotated[Count, Field(ge=2, le=10_000)] = 50
+    """By default, the range in which the data take the PDFs."""
+    points: _Points | dict[str, _Points] = _POINTS
+    """Along a PDF's first variable, or for each variable."""
     Q2: list[Positive] = []
     """With QCD evolution, further scales for the PDFs' bands."""
 
+    def axes(self, theory: Theory, data: Data, pdfs: Signatures) -> dict[str, Array]:
+        variables = dict.fromkeys(["x", *(name for each in pdfs.values() for name in each)])
+        firsts = {each[0] for each in pdfs.values()}
+        counts = (
+            self.points if isinstance(self.points, dict) else dict.fromkeys(firsts, self.points)
+        )
+        for key in self.__pydantic_extra__.keys() - variables:
+            hint = suggest(key, [*type(self).model_fields, *variables])
+            raise InputError(f"unknown key; {hint}", (key,))
+        for key in counts.keys() - variables:
+            raise InputError(
+                f"no PDF has this variable; {suggest(key, variables)}", ("points", key)
+            )
+        places, axes = [*theory.reach.values()] or [data.kinematics], {}
+        for name in variables:
+            count = counts.get(name, _POINTS if name in firsts else _SLICES)
+            axes[name] = self._axis(name, values_of(name, places), count)
+        for name, each in pdfs.items():
+            if (size := np.prod([len(axes[v]) for v in each], dtype=float)) > limits.GRID_POINTS:
+                message = f"{name} would have {size:,.0f}; the limit is {limits.GRID_POINTS:,}"
+                raise InputError(message, ("points",))
+        return axes
 
-class Integral(Options):
+    def _axis(self, name: str, taken: Array, count: int) -> Array:
+        if name == "Q2" and self.Q2:
+            return np.array(self.Q2)
+        ends = self.x if name == "x" else self.__pydantic_extra__.get(name)
+        if not (ends or len(taken) or name == "x"):
+            raise InputError(
+                f"a PDF names '{name}', which no data give; if it is a variable and no slip, "
+                f"give its range, as in `{name}: [0, 1]`"
+            )
+        low, high = ends or ((taken.min(), taken.max()) if len(taken) else _WITHOUT_DATA)
+        spacing = np.geomspace if low > 0 and high > _LOGARITHMIC_SPAN * low else np.linspace
+        return spacing(low, high, count if low < high else 1)
+
+
+class Integral(OpenOptions):
+    """The other key is the variable with its limits. By default x: [0, 1]."""
+
+    __pydantic_extra__: dict[str, Bounds]
     integral: Formula
-    x: Interval = (0.0, 1.0)
+
+    @model_validator(mode="after")
+    def _has_one_variable(self) -> Self:
+        if len(self.__pydantic_extra__) > 1:
+            raise InputError("takes one variable; name the inner integral, and integrate that")
+        return self
+
+    @property
+    def limits(self) -> tuple[str, tuple[float, float]]:
+        return next(iter(self.__pydantic_extra__.items()), ("x", (0.0, 1.0)))
 
 
 def build_quantities(
     bands: BandsConfig,
     derived: Mapping[str, str | Integral],
+    theory: Theory,
+    form: Form,
     data: Data,
-    pdfs: Collection[str],
-    parameters: Collection[str],
     start: float | None,
 ) -> Quantities:
     """`start` is the Q2 at which the form is written, if it evolves."""
-    known = [*pdfs, *parameters]
-    x = data.kinematics["x"]
-    x = x[np.isfinite(x)]  # hadronic data have none
-    low, high = bands.x or ((x.min(), x.max()) if len(x) else _WITHOUT_DATA)
-    spacing = np.geomspace if low > 0 and high > _LOGARITHMIC_SPAN * low else np.linspace
-    grid = spacing(low, high, bands.points if low < high else 1)
+    pdfs = {name: theory.variables(name) for name in theory.pdf_names(form)}
+    with under("bands"):
+        axes = bands.axes(theory, data, pdfs)
+        if bands.Q2 and start is None and "Q2" not in axes:
+            raise InputError("needs a `theory` with QCD evolution", ("Q2",))
     with under("derived"):
         for name in derived:
-            if name in known or name in data.observables:
+            if name in (*pdfs, *form.parameters, *axes) or name in data.observables:
                 raise InputError("is already a name in the model; rename it", (name,))
-        texts = {name: d.integral if isinstance(d, Integral) else d for name, d in derived.items()}
-        expressions = parse_definitions(texts)
-        refuse_unknown_names(expressions, ["x", *known, *derived], "x, PDFs and parameters")
+        built = _derived(derived, pdfs, form.parameters, axes)
+    scales = (None,) if start is None else tuple(dict.fromkeys([start, *bands.Q2]))
+    return Quantities(axes.pop("x"), scales, built, axes)
+
+
+def _derived(
+    entries: Mapping[str, str | Integral],
+    pdfs: Signatures,
+    parameters: Collection[str],
+    variables: Collection[str],
+) -> dict[str, Derived]:
+    parsed = {
+        n: Expression.parse(d if isinstance(d, str) else d.integral) for n, d in entries.items()
+    }
     built: dict[str, Derived] = {}
-    evolving = set(FLAVOURS)
+    signatures, evolving = dict(pdfs), set(FLAVOURS)
     starting_only = set(pdfs) - evolving
-    for name, each in expressions.items():
-        interval = getattr(derived[name], "x", None)
-        if starting_only.intersection(each.names) or (interval and interval[0] < GRID.lowest):
+    for name in in_order({name: each.uses for name, each in parsed.items()}):
+        over, ends = ("x", None) if isinstance(entry := entries[name], str) else entry.limits
+        with under(name):
+            each = parsed[name].resolved(parameters, signatures)
+            if over != "x" and over not in each.variables:
+                hint = suggest(over, each.variables)
+                raise InputError(f"the integrand has no such variable; {hint}", (over,))
+        known = [*variables, over, *parameters, *signatures]
+        refuse_unknown_names({name: each}, known, f"{', '.join(variables)}, PDFs and parameters")
+        if starting_only.intersection(each.uses) or (ends and ends[0] < GRID.lowest):
             starting_only.add(name)
-        elif evolving.intersection(each.names):
+        elif evolving.intersection(each.uses):
             evolving.add(name)
-        built[name] = Derived(each, Rule.plain(*interval) if interval else None, name in evolving)
-    return Quantities(grid, tuple(dict.fromkeys([start, *bands.Q2])), built)
+        built[name] = Derived(each, Rule.plain(*ends) if ends else None, name in evolving, over)
+        signatures[name] = built[name].variables
+    return built

@@ -8,11 +8,11 @@ import numpy as np
 from pdfunc.arrays import Array
 from pdfunc.ensemble import Ensemble
 from pdfunc.model.forms.base import Form
-from pdfunc.model.quantities import NETWORK_ACCURACY, Quantities
+from pdfunc.model.quantities import Quantities
 from pdfunc.model.theories.base import Theory
 from pdfunc.numerics import graph
 from pdfunc.numerics.compiler.program import Program
-from pdfunc.numerics.integrals import ACCURACY, DETAIL, Integral
+from pdfunc.numerics.integrals import ACCURACY, DETAIL, NETWORK_ACCURACY, Integral
 
 _PROBES = 16
 _ROUNDS = 8
@@ -113,7 +113,7 @@ class Evaluator:
         """For a network's values[member, quantity]. What it does not fit is NaN, and no fault."""
         is_finite, derived = np.isfinite(values), self._quantities.derived
         fixed = [name for name, node in self._form.parameters.items() if node.is_constant]
-        known, incomplete, end = {"x", *fixed}, set(), self.size
+        known, incomplete, end = {"x", *self._quantities.further_axes, *fixed}, set(), self.size
         for curve in reversed([*self._quantities.curves(self._theory, self._form)]):
             found, end = is_finite[:, end - curve.node.size : end], end - curve.node.size
             known |= {curve.name} if found.any() else set()
@@ -122,7 +122,7 @@ class Evaluator:
             f"the integral {name} diverges, or misses an accuracy of {NETWORK_ACCURACY:g}"
             for name, each in derived.items()
             if each.rule is not None and name in incomplete
-            if name in known or known.issuperset(each.expression.names)
+            if name in known or known.issuperset({*each.expression.uses} - {each.over})
         ]
 
 

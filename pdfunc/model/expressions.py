@@ -4,8 +4,8 @@ import ast
 import math
 import operator
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,18 +13,20 @@ import numpy as np
 
 from pdfunc import limits
 from pdfunc.errors import InputError, suggest
+from pdfunc.model.functions import KERNELS, SERIES, Call, Series, x_first
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
 
 _ELEMENTARY = ("sqrt", "exp", "log", "sin", "cos", "tan", "atan", "tanh", "abs")
 FUNCTIONS = dict.fromkeys((*_ELEMENTARY, "gamma", "lgamma", "erf"), 1) | {"beta": 2}
 """How many arguments each takes."""
+_ARGUMENTS = FUNCTIONS | {name: count for name, (_, count) in KERNELS.items()}
 RESERVED = ("x", "pi", *_ELEMENTARY)
 """Not `beta` and `gamma`, which are common parameters: only a bracket makes them functions."""
 _NAME = r"[^\W\d]\w*"
 _TOKEN = re.compile(
     rf"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)|(?P<name>{_NAME})"
-    r"|(?P<symbol>\*\*|[<>=!]=|[-+*/^()<>,])|(?P<other>\S)"
+    r"|(?P<symbol>\*\*|[<>=!]=|[-+*/^()<>,=])|(?P<other>\S)"
 )
 _ALLOWED = f"use numbers, names, + - * / ** ^, brackets, pi and {' '.join(FUNCTIONS)}"
 
@@ -75,10 +77,12 @@ _OPERATORS = _ARITHMETIC | _LOGIC
 
 @dataclass(frozen=True)
 class Expression:
-    """A formula in postfix order: numbers, names, and (operation, number of operands) pairs."""
+    """A formula in postfix order: numbers, names, calls, and (operation, operands) pairs."""
 
     text: str
-    postfix: tuple[float | str | tuple[type | str, int], ...]
+    postfix: tuple[float | str | tuple[type | str, int] | Call | Series, ...]
+    variables: tuple[str, ...] = ()
+    """The kinematic variables that it depends on, once it is `resolved`."""
 
     @classmethod
     def parse(cls, text: str, *, condition: bool = False) -> "Expression":
@@ -106,19 +110,73 @@ class Expression:
 
     @property
     def names(self) -> list[str]:
-        return list(dict.fromkeys(item for item in self.postfix if isinstance(item, str)))
+        """Those that it uses at its own points, with the coefficients of its series."""
+        found = (
+            item.names if isinstance(item, Series) else [item]
+            for item in self.postfix
+            if isinstance(item, str | Series)
+        )
+        return list(dict.fromkeys(name for each in found for name in each))
 
-    def evaluate(self, look_up: Callable[[str], Any]) -> Node:
-        """The graph of the formula, with each name replaced by a node, a number or an array."""
+    @property
+    def called(self) -> list[str]:
+        """Those that it takes at other arguments, as in q(x/z)."""
+        return [item.name for item in self.postfix if isinstance(item, Call)]
+
+    @property
+    def uses(self) -> list[str]:
+        return [*self.names, *self.called]
+
+    def resolved(
+        self, parameters: Collection[str], signatures: Mapping[str, tuple[str, ...]]
+    ) -> "Expression":
+        """Any name but a parameter's, or one with `signatures`, is a kinematic variable."""
+        postfix: list[Any] = []
+        variables: list[str] = []
+        for item in self.postfix:
+            if isinstance(item, Series):
+                item = item.resolved(parameters)
+            elif isinstance(item, Call):
+                if item.name not in signatures:
+                    raise _not_a_function(item.name, signatures)
+                item = item.resolved(signatures[item.name])
+                variables += [each for each in signatures[item.name] if each not in item.variables]
+            elif isinstance(item, str) and item not in parameters:
+                variables += signatures.get(item, [item])
+            elif isinstance(item, tuple) and item[0] in signatures:
+                raise InputError(f"{item[0]}(...) is a function too; rename your {item[0]}")
+            postfix.append(item)
+        return replace(self, postfix=tuple(postfix), variables=x_first(variables))
+
+    def evaluate(self, look_up: Callable[..., Any]) -> Node:
+        """The graph of the formula, with each name replaced by a node, a number or an array.
+
+        For a call, `look_up` also gets variable -> argument.
+        """
         stack: list[Node] = []
         for item in self.postfix:
-            if isinstance(item, tuple):
+            if isinstance(item, Series):
+                stack[-1] = item.evaluate(look_up, stack[-1])
+            elif isinstance(item, Call):
+                count = len(item.variables)
+                stack[-count:] = [item.evaluate(look_up, stack[-count:])]
+            elif isinstance(item, tuple):
                 kind, count = item
-                function = partial(graph.apply, kind) if isinstance(kind, str) else _OPERATORS[kind]
-                stack[-count:] = [function(*stack[-count:])]
+                stack[-count:] = [_function(kind)(*stack[-count:])]
             else:
                 stack.append(graph.constant(look_up(item) if isinstance(item, str) else item))
         return stack[0]
+
+
+def _function(kind: type | str) -> Callable[..., Node]:
+    if not isinstance(kind, str):
+        return _OPERATORS[kind]
+    return KERNELS[kind][0] if kind in KERNELS else partial(graph.apply, kind)
+
+
+def _not_a_function(name: str, others: Collection[str] = ()) -> InputError:
+    hint = suggest(name, [*_ARGUMENTS, *SERIES, *others])
+    return InputError(f"'{name}' is not a function (for a product, write *); {hint}")
 
 
 def check_name(name: str) -> str:
@@ -133,9 +191,12 @@ def _disguise(text: str, keywords: tuple[str, ...]) -> tuple[str, dict[str, floa
     """Python source with each name and number replaced by a safe one, so `lambda` is a name."""
     words: list[str] = []
     leaves: dict[str, float | str] = {}
+    depth = 0
     for token in _TOKEN.finditer(re.sub("[\N{MINUS SIGN}\N{EN DASH}]", "-", text)):
         word = token.group()
-        if token.lastgroup == "other":
+        depth += (word == "(") - (word == ")")
+        names_an_argument = depth and not keywords
+        if token.lastgroup == "other" or (word == "=" and not names_an_argument):
             raise InputError(f"'{word}' is not allowed in '{text}'; {_ALLOWED}")
         if token.lastgroup == "symbol" or word in keywords:
             words.append("**" if word == "^" else word)
@@ -159,16 +220,8 @@ def _translate(
             return (type(op), 2), [left, right]
         case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
             return (type(op), 1), [operand]
-        case ast.Call(ast.Name(id=key), arguments, []) if (name := str(leaves[key])) in FUNCTIONS:
-            if len(arguments) != FUNCTIONS[name]:
-                example = ", ".join("ab"[: FUNCTIONS[name]])
-                raise InputError(f"the function is {name}({example}); for a product, write *")
-            return (name, len(arguments)), arguments
-        case ast.Call(func=ast.Name(id=key)) if leaves[key] not in FUNCTIONS:
-            raise InputError(
-                f"'{leaves[key]}' is not a function (for a product, write *); "
-                + suggest(leaves[key], FUNCTIONS)
-            )
+        case ast.Call(func=ast.Name()):
+            return _call(node, leaves, condition)
         case ast.Tuple():
             raise InputError("',' is allowed only between arguments; a decimal is written 0.5")
         case ast.Call(func=ast.BinOp() | ast.Call()):
@@ -182,18 +235,24 @@ def _translate(
     raise InputError(f"this syntax is not allowed; {_ALLOWED}")
 
 
-def evaluate_definitions(
-    name: str, definitions: Mapping[str, Expression], look_up: Callable[[str], Any]
-) -> Node:
-    """Evaluate one of several named expressions, which may use those before them."""
-    order = list(definitions)
-    needed = {name}
-    for earlier in reversed(order):
-        if earlier in needed:
-            needed.update(definitions[earlier].names)
-    done: dict[str, Node] = {}
-    for each in (each for each in order if each in needed):
-        done[each] = definitions[each].evaluate(lambda n: done[n] if n in done else look_up(n))
-        if each == name:
-            break
-    return done[name]
+def _call(
+    call: ast.Call, leaves: dict[str, float | str], condition: bool
+) -> tuple[Any, list[ast.expr]]:
+    def name_of(node: ast.expr) -> float | str | None:
+        return leaves[node.id] if isinstance(node, ast.Name) else None
+
+    name, arguments = name_of(call.func), call.args
+    if name in _ARGUMENTS:
+        if call.keywords or len(arguments) != _ARGUMENTS[name]:
+            example = ", ".join("ab"[: _ARGUMENTS[name]])
+            raise InputError(f"the function is {name}({example}); for a product, write *")
+        return (name, len(arguments)), arguments
+    named = [leaves.get(each.arg or "") for each in call.keywords]
+    if condition or not isinstance(name, str) or not (arguments or named):
+        raise _not_a_function(str(name))
+    if name in SERIES:
+        if named or len(arguments) != 2 or not isinstance(series := name_of(arguments[0]), str):
+            raise InputError(f"write {name}(c, y), where c_0, c_1, ... are parameters")
+        return Series(name, series), arguments[1:]
+    variables = (*[None] * len(arguments), *map(str, named))
+    return Call(name, variables), [*arguments, *(each.value for each in call.keywords)]

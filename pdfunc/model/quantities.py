@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,32 +10,42 @@ from pdfunc.arrays import Array, Table, stack_tables
 from pdfunc.model.data.points import Data
 from pdfunc.model.expressions import Expression
 from pdfunc.model.forms.base import Form
+from pdfunc.model.labels import as_columns
+from pdfunc.model.scope import Place, numbers, size_of
 from pdfunc.model.theories.base import Theory
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
-from pdfunc.numerics.integrals import DETAIL, NO_PARAMETERS, Integral
+from pdfunc.numerics.integrals import DETAIL, NETWORK_ACCURACY, NO_PARAMETERS, Integral
 from pdfunc.numerics.quadrature import Rule
-
-NETWORK_ACCURACY = 1e-4  # a network's rule cannot be refined for its kinks
 
 
 @dataclass(frozen=True)
 class Derived:
-    """An expression of x, PDFs and parameters, or its integral by `rule`."""
+    """An expression of the variables, PDFs and parameters, or its integral by `rule`."""
 
     expression: Expression
     rule: Rule | None = None
+    """It has one row, which serves every point."""
     evolves: bool = False
     """Whether it gets bands at every scale, and not only at the first."""
+    over: str = "x"
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(v for v in self.expression.variables if self.rule is None or v != self.over)
 
 
 class Curve(NamedTuple):
     name: str
     role: str
-    x: Array | None
-    """None for a single number."""
+    place: Mapping[str, Array]
+    """Its variables at each point; none for a single number."""
     scale: float | None
     node: Node
+
+    @property
+    def x(self) -> Array | None:
+        return self.place.get("x")
 
 
 @dataclass(frozen=True)
@@ -45,31 +55,64 @@ class Quantities:
     x: Array
     scales: tuple[float | None, ...] = (None,)
     derived: Mapping[str, Derived] = field(default_factory=dict)
+    further_axes: Mapping[str, Array] = field(default_factory=dict)
+    """The grid in each variable besides x."""
 
-    def on_grid(self, theory: Theory, form: Form, name: str, x: Array, scale: float | None) -> Node:
-        """A PDF, parameter or derived quantity at `x`; one entry if x does not enter."""
+    def variables(self, theory: Theory, form: Form, name: str) -> tuple[str, ...]:
+        """Those of a PDF, parameter or derived quantity."""
         if name in self.derived:
-            if self.derived[name].rule is not None:
-                return _accurate(self._integral(theory, form, name, scale))
-            return self._expression(theory, form, name, x, scale)
-        if name == "x":
-            return graph.constant(x)
-        return (
-            form.parameters[name] if name in form.parameters else theory.pdf(form, name, x, scale)
-        )
+            return self.derived[name].variables
+        return () if name in form.parameters else theory.variables(name)
+
+    def grid(self, variables: tuple[str, ...]) -> dict[str, Array]:
+        """Every combination, with the last variable running fastest."""
+        axes = [self.x if name == "x" else self.further_axes[name] for name in variables]
+        mesh = np.meshgrid(*axes, indexing="ij")
+        return {name: each.ravel() for name, each in zip(variables, mesh, strict=True)}
+
+    def on_grid(
+        self, theory: Theory, form: Form, name: str, x: Array | Place, scale: float | None
+    ) -> Node:
+        """A PDF, parameter or derived quantity; one entry if it has no variable.
+
+        `x` maps its `variables` to their values, or is the values of x.
+        """
+        place = x if isinstance(x, Mapping) else {"x": x}
+        if name in form.parameters:
+            return form.parameters[name]
+        if name not in self.derived:
+            return theory.pdf_at(form, name, place, scale)
+        place = {variable: place[variable] for variable in self.derived[name].variables}
+        if self.derived[name].rule is not None:
+            return _accurate(self._integral(theory, form, name, place, scale))
+        return graph.spread(self._expression(theory, form, name, place, scale), size_of(place))
 
     def _expression(
-        self, theory: Theory, form: Form, name: str, x: Array, scale: float | None
+        self, theory: Theory, form: Form, name: str, place: Place, scale: float | None
     ) -> Node:
-        expression = self.derived[name].expression
-        return expression.evaluate(lambda used: self.on_grid(theory, form, used, x, scale))
+        def look_up(used: str, changes: Place | None = None) -> Any:
+            if used in place:
+                return place[used]
+            return self.on_grid(theory, form, used, {**place, **(changes or {})}, scale)
 
-    def _integral(self, theory: Theory, form: Form, name: str, *scales: float | None) -> Integral:
-        rule = self.derived[name].rule
-        assert rule is not None
-        return Integral(
-            rule, lambda at: [self._expression(theory, form, name, at.nodes, s) for s in scales]
-        )
+        return self.derived[name].expression.evaluate(look_up)
+
+    def _integral(
+        self, theory: Theory, form: Form, name: str, place: Place, *scales: float | None
+    ) -> Integral:
+        derived = self.derived[name]
+        assert derived.rule is not None
+
+        def integrand(at: Rule) -> list[Node]:
+            inside = {v: numbers(place, v)[at.rows] for v in place} | {derived.over: at.nodes}
+            return [self._expression(theory, form, name, inside, scale) for scale in scales]
+
+        rule = derived.rule.repeated(np.zeros(size_of(place), int)) if place else derived.rule
+        return Integral(rule, integrand, is_tied=bool(place), variable=derived.over)
+
+    def _banded_integral(self, theory: Theory, form: Form, name: str) -> Integral:
+        place = self.grid(self.derived[name].variables)
+        return self._integral(theory, form, name, place, *self._scales_of(name))
 
     def _scales_of(self, name: str) -> tuple[float | None, ...]:
         return self.scales if self.derived[name].evolves else self.scales[:1]
@@ -77,21 +120,27 @@ class Quantities:
     def integrals(self, theory: Theory, form: Form) -> Iterator[tuple[str, Integral]]:
         for name, each in self.derived.items():
             if each.rule is not None:
-                yield name, self._integral(theory, form, name, *self._scales_of(name))
+                yield name, self._banded_integral(theory, form, name)
 
     @property
     def panels(self) -> int:
         return sum(len(each.rule or ()) for each in self.derived.values())
 
     def probed(
-        self, theory: Theory, form: Form, members: Array, detail: int = DETAIL, **limit: int
+        self,
+        theory: Theory,
+        form: Form,
+        members: Array,
+        detail: int = DETAIL,
+        most: int | None = None,
     ) -> tuple["Quantities", dict[str, str]]:
         """With rules refined for `members`; and what is wrong with those that cannot be."""
         result, faults = self, {}
         for name, _ in self.integrals(theory, form):
-            integral = result._integral(theory, form, name, *self._scales_of(name))
-            rule, fault = integral.probed(members, detail, **limit)
-            refined = {name: replace(self.derived[name], rule=rule)}
+            integral = result._banded_integral(theory, form, name)
+            rows = len(integral.rule.limits)
+            rule, fault = integral.probed(members, -(-detail // rows), most and most * rows)
+            refined = {name: replace(self.derived[name], rule=rule.repeated(np.zeros(1, int)))}
             result = replace(result, derived={**result.derived, **refined})
             if fault:
                 faults[name] = fault
@@ -103,9 +152,10 @@ class Quantities:
                 name: "derived" for name in self.derived if scale in self._scales_of(name)
             }
             for name, role in roles.items():
-                node = self.on_grid(theory, form, name, self.x, scale)
-                is_number = role == "derived" and node.size < len(self.x)
-                yield Curve(name, role, None if is_number else self.x, scale, node)
+                place = self.grid(self.variables(theory, form, name))
+                yield Curve(
+                    name, role, place, scale, self.on_grid(theory, form, name, place, scale)
+                )
 
     def node(self, theory: Theory, form: Form) -> Node:
         curves = [curve.node for curve in self.curves(theory, form)]
@@ -125,8 +175,11 @@ class Quantities:
             "x": data.kinematics["x"],
             "Q2": data.kinematics.get("Q2"),
         }
+        for name in dict.fromkeys(data.observables.tolist()):
+            points |= as_columns({v: data.kinematics[v] for v in theory.columns(name)})
         curves = [
-            {"quantity": curve.name, "role": curve.role, "x": curve.x, "Q2": curve.scale}
+            {"quantity": curve.name, "role": curve.role, "Q2": curve.scale}
+            | as_columns(curve.place)
             for curve in self.curves(theory, form)
         ]
         return stack_tables([points, *curves])
@@ -137,9 +190,11 @@ def _accurate(integral: Integral) -> Node:
     (node,) = integral.checked()
     if node.is_constant:
         rule, fault = integral.probed(NO_PARAMETERS)
-        return graph.constant(np.nan) if fault else replace(integral, rule=rule).checked()[0]
+        return node * np.nan if fault else replace(integral, rule=rule).checked()[0]
     if any(each.operation == "placeholder" for each in graph.walk([node])):
         low, high = integral.rule.limits[0]
         rule, _ = Rule.graded(low, high, depth=5).finer(32)
+        if (rows := len(integral.rule.limits)) > 1:
+            rule = rule.repeated(np.zeros(rows, int))
         return replace(integral, rule=rule).checked(accuracy=NETWORK_ACCURACY)[0]
     return node

@@ -14,6 +14,8 @@ from pdfunc.numerics.quadrature import TAIL, Rule, add_up
 
 ACCURACY = 1e-6
 """Of an integral, as a share of the integral of its absolute value."""
+NETWORK_ACCURACY = 1e-4
+"""For a shape that its rule cannot be refined for, and which may have kinks."""
 DETAIL = 1024
 """Panels in the search for narrow peaks."""
 SPARE_PANELS = 64
@@ -43,6 +45,12 @@ class Integral:
     """Its name in messages."""
     search: int = DETAIL
     """Panels in the search for narrow peaks, over all rows."""
+    fault: str | None = None
+    """Why its rule could be made to serve no parameters at all, if so."""
+
+    @property
+    def accuracy(self) -> float:
+        return NETWORK_ACCURACY if self.rule.is_linear else ACCURACY
 
     @property
     def detail(self) -> int:
@@ -54,10 +62,10 @@ class Integral:
         rows, count = self.rule.panels["row"], len(self.rule.limits)
         return [self.rule.sums(f, rows, count, self.negligible) for f in self.integrand(self.rule)]
 
-    def checked(self, detail: int = 1, accuracy: float = ACCURACY) -> list[Node]:
+    def checked(self, detail: int = 1, accuracy: float | None = None) -> list[Node]:
         """[function][row] by a finer rule, or NaN where this one differs from that too much."""
         rows, count = self.rule.panels["row"], len(self.rule.limits)
-        results = []
+        results, accuracy = [], accuracy or self.accuracy
         for value, size, error in self._compared(self.rule, detail):
             margin = add_up(accuracy * size - error, rows, count) + self.negligible
             root = graph.apply("sqrt", margin)  # a margin that is NaN must spoil the result too
@@ -91,9 +99,11 @@ class Integral:
 
     def prepared(self, likely: Array, possible: Array, detail: int, most: int) -> "Integral":
         """Refined for the `likely` members, then for `possible` ones that `most` panels serve."""
-        refined = replace(self, rule=self.probed(likely, detail).rule)
-        possible = possible[: _CELLS * 8 // len(refined.rule.nodes)]
-        return replace(self, rule=refined.probed(possible, 1, most).rule)
+        return replace(self, rule=self.probed(likely, detail).rule).widened(possible, most)
+
+    def widened(self, possible: Array, most: int) -> "Integral":
+        possible = possible[: _CELLS * 8 // len(self.rule.nodes)]
+        return replace(self, rule=self.probed(possible, 1, most).rule)
 
     def _refine(self, members: Array, detail: int, most: int) -> tuple[Rule, Array, str | None]:
         """The rule, which members it fails for, and why."""
@@ -120,7 +130,7 @@ class Integral:
         first = is_wrong.argmax()
         fault = None
         if is_wrong.any():
-            is_faulty = ~is_right[..., first].all(axis=1)[settled.panels["row"]]
+            is_faulty = np.asarray(~is_right[settled.panels["row"], :, first].all(axis=1))
             own = settled[is_faulty], sizes[is_faulty][..., [first]], errors[is_faulty][..., first]
             fault = _fault(*own, self.variable)
         order = np.argsort(settled.panels, order=["row", "end", "near"])
@@ -131,7 +141,7 @@ class Integral:
         parts = [part for _, *both in self._compared(rule, detail) for part in both]
         symbols = {graph.parameter(p): graph.placeholder(p, 1) for p in range(members.shape[1])}
         evaluate = Interpreter(graph.substitute(graph.concatenate(parts), symbols))
-        nodes = 12 * (3 * len(rule) + detail * len(rule.limits))
+        nodes = max(node.size for node in evaluate.nodes)
         chunks = np.array_split(members, min(len(members), 1 + len(members) * nodes // _CELLS))
         with np.errstate(all="ignore"):
             found = [evaluate(c.T[:, None].__getitem__, len(c)) + np.zeros(len(c)) for c in chunks]

@@ -32,7 +32,14 @@ class TrueFormConfig(Options):
 
     def require_effect(self, config: ProblemConfig, problem: Problem) -> None:
         """A planted truth that the data never see would pass for a successful test."""
-        used = {name for text in self.pdfs.values() for name in Expression.parse(text).names}
+        signatures, given = (
+            config.model.signatures(),
+            [*config.model.parameter_names, *self.parameters],
+        )
+        formulas = (
+            Expression.parse(text).resolved(given, signatures) for text in self.pdfs.values()
+        )
+        used = {name for each in formulas for name in each.names}
         known = {*config.model.parameters, *used}
         for name in self.parameters:
             if name not in known or name in config.model.solved_names:
@@ -40,7 +47,11 @@ class TrueFormConfig(Options):
                 raise InputError(message, ("parameters", name))
         if not self.pdfs:
             return
-        bent = {name: f"({text}) * (1 + x/7) + x * (1 - x)" for name, text in self.pdfs.items()}
+        bent = {
+            name: f"({text}) * (1 + atan({signatures[name][0]})/7)"
+            + (" + x * (1 - x)" if signatures[name] == ("x",) else "")
+            for name, text in self.pdfs.items()
+        }
         forms = self.form(config), self.model_copy(update={"pdfs": bent}).form(config)
         if np.array_equal(*(problem.model.predict(form).payload for form in forms)):
             raise InputError(

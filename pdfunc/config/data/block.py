@@ -51,8 +51,7 @@ class DataConfig(Options):
     def load(self, observables: list[str] | None, kinematics: Collection[str]) -> Data:
         """The points that pass the cuts. Simulated ones have no values or errors yet.
 
-        `observables=None` accepts any label. Measured points have the columns `row`, their index
-        in the source before cuts, and `rows`, the length of that source.
+        `observables=None` accepts any label.
         """
         if self.simulation is None:
             sets = self.sets or []
@@ -68,5 +67,5 @@ class DataConfig(Options):
                 raise InputError(message, ("toy" if self.toy else "events", "observables"))
         if self.events and self.cuts:
             raise InputError("events take no cuts; set their `x` range", ("cuts",))
-        data = self.simulation.layout(measured)
+        data = self.simulation.layout(measured).numbered()
         return select(data, passes(data, self.cuts))

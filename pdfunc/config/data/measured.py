@@ -13,7 +13,7 @@ from pdfunc.config.data.sets import SetConfig
 from pdfunc.errors import InputError, suggest, under
 from pdfunc.formats.data.reading import Reading
 from pdfunc.model.data.covariance import with_uncorrelated_part
-from pdfunc.model.data.points import Data
+from pdfunc.model.data.points import POSITIONS, Data
 
 
 @dataclass(frozen=True)
@@ -103,15 +103,14 @@ def _labelled(reading: Reading, entry: SetConfig, known: list[str] | None) -> Da
         _observable(entry.observable or label, known, reading.where(row))
         for label, row in zip(given.tolist(), firsts, strict=True)
     ]
-    position = {"row": np.arange(count, dtype=float), "rows": np.full(count, float(count))}
-    for name in position.keys() & data.kinematics.keys():
+    for name in data.kinematics.keys() & POSITIONS:
         raise InputError(f"{reading.title}: `{name}` is kept for counting rows; rename that column")
-    return replace(
+    data = replace(
         data,
-        kinematics=data.kinematics | position | dict(reading.place),
         datasets=data.datasets if entry.name is None else np.full(count, entry.name),
         observables=np.array(labels)[places],
-    )
+    ).numbered()
+    return replace(data, kinematics=data.kinematics | dict(reading.place))
 
 
 def _observable(label: str, known: list[str] | None, where: str) -> str:

@@ -1,21 +1,20 @@
 """What every `model` block has, whatever its form."""
 
 from collections.abc import Collection
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from pydantic import Field
 
-from pdfunc import limits
-from pdfunc.config.model.formulas import VALID_NAMES, Formula, parse_definitions
-from pdfunc.config.model.parameters import ParameterConfig
-from pdfunc.errors import InputError, under
+from pdfunc.config.model.formulas import Signatures
+from pdfunc.config.model.observables import AnyObservable, build_observables
+from pdfunc.config.model.parameters import ParametersBlock
+from pdfunc.errors import InputError, Key, under
 from pdfunc.formats.theory.published_sets import PublishedSet
-from pdfunc.model.expressions import Expression
 from pdfunc.model.forms.base import Form
 from pdfunc.model.parameters import Parameters
 from pdfunc.model.problem import Problem
 from pdfunc.model.qcd.evolution import Scheme
+from pdfunc.model.theories.observables import Observable
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
 from pdfunc.options import Options
@@ -24,11 +23,9 @@ from pdfunc.options import Options
 class ModelConfig(Options):
     """A subclass adds the keys that describe its PDFs, and builds its `Form`."""
 
-    observables: dict[str, Formula] = {}
+    observables: dict[str, AnyObservable] = {}
     """Without any, each PDF is observed directly."""
-    parameters: Annotated[
-        dict[str, ParameterConfig], VALID_NAMES, Field(max_length=limits.PARAMETERS)
-    ] = {}
+    parameters: ParametersBlock = {}
 
     @property
     def pdf_names(self) -> tuple[str, ...]:
@@ -115,14 +112,21 @@ class ModelConfig(Options):
         }
         return dict(zip(names, free, strict=True)) | fixed
 
-    def observable_expressions(self) -> dict[str, Expression]:
-        with under("observables"):
-            return parse_definitions(
-                self.observables or {name: name for name in self.pdf_names}, self.pdf_names
-            )
+    @property
+    def parameter_names(self) -> tuple[str, ...]:
+        """All that a formula may use."""
+        return tuple(dict.fromkeys([*self.parameters, *self.free_names, *self.solved_names]))
 
-    def kinematic_names(self) -> list[str]:
-        """The names in the observables that only the data can supply."""
-        declared = {*self.parameters, *self.solved_names, *self.pdf_names, *self.observables}
-        used = (name for each in self.observable_expressions().values() for name in each.names)
-        return [name for name in dict.fromkeys(used) if name not in declared]
+    def signatures(self) -> Signatures:
+        """Each PDF's kinematic variables."""
+        return dict.fromkeys(self.pdf_names, ("x",))
+
+    def built_observables(self) -> dict[str, Observable]:
+        entries = self.observables or {name: name for name in self.pdf_names}
+        signatures = self.signatures()
+        with under("observables"):
+            return build_observables(entries, self.parameter_names, signatures)
+
+    def origin_of(self, variable: str) -> Key | None:
+        """The key whose formula brings a kinematic variable into the PDFs, if one does."""
+        return None

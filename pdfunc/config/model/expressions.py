@@ -3,22 +3,24 @@
 from collections.abc import Collection
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, model_validator
 
-from pdfunc import limits
 from pdfunc.config.model.base import ModelConfig
+from pdfunc.config.model.constraints import AnyConstraint, build_constraint
 from pdfunc.config.model.formulas import (
     VALID_NAMES,
     Formula,
+    Signatures,
     parse_definitions,
     refuse_unknown_names,
 )
-from pdfunc.config.model.parameters import ParameterConfig
-from pdfunc.errors import InputError, suggest, under
-from pdfunc.model.expressions import check_name
+from pdfunc.config.model.parameters import ParameterConfig, ParametersBlock
+from pdfunc.errors import InputError, Key, suggest, under
+from pdfunc.model.expressions import Expression, check_name
 from pdfunc.model.forms.base import Form
+from pdfunc.model.forms.constrained import Conditions, ConstrainedForm
 from pdfunc.model.forms.expressions import ExpressionForm
-from pdfunc.model.forms.sum_rules import Rule, SumRuleForm
+from pdfunc.model.forms.sum_rules import Rule, SumRules
 from pdfunc.model.qcd.evolution import Scheme
 from pdfunc.model.qcd.flavours import flavour_names, partons_from
 
@@ -36,11 +38,11 @@ TOY_MODEL = {
 
 class ExpressionModel(ModelConfig):
     pdfs: Annotated[dict[str, Formula], VALID_NAMES] = {}
-    parameters: Annotated[
-        dict[str, ParameterConfig], VALID_NAMES, Field(max_length=limits.PARAMETERS)
-    ]
+    parameters: ParametersBlock
     sum_rules: dict[Rule, Annotated[str, AfterValidator(check_name)]] | None = None
     """Rule -> the parameter that it is solved for, which `parameters` does not list."""
+    constraints: Annotated[dict[str, AnyConstraint], VALID_NAMES] = {}
+    """A parameter that `parameters` does not list -> the equation that it is solved from."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -49,24 +51,37 @@ class ExpressionModel(ModelConfig):
         for name in self.parameters:
             if name in self.pdfs or name in self.observables:
                 raise InputError("is also a PDF or an observable; rename one", ("parameters", name))
-        for index, (rule, name) in enumerate((self.sum_rules or {}).items()):
+        keys: list[Key] = [("sum_rules", rule) for rule in self.sum_rules or ()]
+        keys += [("constraints", name) for name in self.constraints]
+        for index, (key, name) in enumerate(zip(keys, self.solved_names, strict=True)):
             if name in (*self.parameters, *self.pdfs, *self.solved_names[:index]):
                 raise InputError(
                     f"{name} is solved for, so it cannot also be listed under `parameters`, be a "
                     "PDF or serve another rule",
-                    ("sum_rules", rule),
+                    key,
                 )
-        self.check_names()
+        self.definitions()
         if not self.free_names:
             raise InputError("at least one parameter must be free", ("parameters",))
         return self
 
-    def check_names(self) -> None:
-        known = ["x", *self.parameters, *self.solved_names, *self.pdfs]
+    def definitions(self) -> dict[str, Expression]:
         with under("pdfs"):
-            refuse_unknown_names(
-                parse_definitions(self.pdfs), known, "x, parameters and other PDFs"
-            )
+            return parse_definitions(self.pdfs, self.parameter_names)
+
+    def signatures(self) -> Signatures:
+        return {name: each.variables for name, each in self.definitions().items()}
+
+    def origin_of(self, variable: str) -> Key | None:
+        found = (name for name, each in self.definitions().items() if variable in each.names)
+        return next((("pdfs", name) for name in found if variable != "x"), None)
+
+    def _allow_only(self, variables: Signatures) -> None:
+        for name, each in self.definitions().items():
+            known = [*variables.get(name, ("x",)), *self.parameter_names, *self.pdfs]
+            allowed = f"{', '.join(variables.get(name, ('x',)))}, parameters and other PDFs"
+            with under("pdfs"):
+                refuse_unknown_names({name: each}, known, allowed)
 
     @property
     def pdf_names(self) -> tuple[str, ...]:
@@ -74,17 +89,24 @@ class ExpressionModel(ModelConfig):
 
     @property
     def solved_names(self) -> tuple[str, ...]:
-        return tuple((self.sum_rules or {}).values())
+        return (*(self.sum_rules or {}).values(), *self.constraints)
 
     def form(self, values: Collection[float] | None = None, scheme: Scheme | None = None) -> Form:
-        pdfs, given = parse_definitions(self.pdfs), self.parameter_nodes(values)
-        if not self.sum_rules:
+        pdfs, given = self.definitions(), self.parameter_nodes(values)
+        conditions: list[Conditions] = []
+        if self.sum_rules:
+            self._allow_only({})
+            with under("pdfs"):
+                partons_from(flavour_names(pdfs))
+            conditions.append(SumRules(self.sum_rules))
+        for name, entry in self.constraints.items():
+            conditions.append(
+                build_constraint(name, entry, self.parameter_names, self.signatures())
+            )
+        if not conditions:
             return ExpressionForm(pdfs, given)
-        with under("pdfs"):
-            partons_from(flavour_names(pdfs))
-        form = SumRuleForm(pdfs, given, self.sum_rules)
-        with under("sum_rules"):
-            _ = form.parameters  # solving them checks them
+        form = ConstrainedForm(pdfs, given, tuple(conditions))
+        _ = form.parameters  # solving them checks them
         return form
 
     def true_form(self, pdfs: dict[str, str], values: dict[str, float]) -> Form:
@@ -99,10 +121,14 @@ class ExpressionModel(ModelConfig):
         given = {name: value for name, value in (own | values).items() if value is not None}
         parameters = {name: ParameterConfig(start=value) for name, value in given.items()}
         true = self.model_copy(update={"pdfs": self.pdfs | pdfs, "parameters": parameters})
-        true.check_names()
+        true._allow_only(self.signatures())
+        used = {name for each in true.definitions().values() for name in each.names}
+        kept = {name: each for name, each in self.constraints.items() if name in used}
+        true = true.model_copy(update={"constraints": kept})
         return true.form(given.values())
 
     def check_evolvable(self) -> None:
+        self._allow_only({})
         if self.sum_rules is None:
             raise InputError(
                 "`theory` needs `sum_rules`: name the parameter that each one fixes, as in "

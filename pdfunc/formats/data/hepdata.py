@@ -15,6 +15,7 @@ from pdfunc.formats.data import delimited
 from pdfunc.formats.data.hepdata_files import Variable, listing, read_variables
 from pdfunc.formats.data.reading import Reading, Sizes, as_shares, points
 from pdfunc.formats.data.titles import is_spelling_of, units_of
+from pdfunc.model.data.points import EVERY_COLUMN
 from pdfunc.options import Options
 
 _MISSING = ("", "-")
@@ -75,7 +76,9 @@ class HepDataChoices(Options):
         edges = [name.removesuffix(" LOW") for name in cells if name.endswith(" LOW")]
         titles = list(dict.fromkeys([*cells, *edges]))
         found, unplaced = {"x": np.full(count, np.nan)}, {}
-        has_another = any(name in self.kinematics or _named(name, titles) for name in wanted)
+        has_another = EVERY_COLUMN in wanted
+        wanted = [name for name in wanted if name != EVERY_COLUMN]
+        has_another |= any(name in self.kinematics or _named(name, titles) for name in wanted)
         for name in dict.fromkeys(["x", "Q2", *wanted, *self.kinematics]):
             given = self.kinematics.get(name, name)
             if not isinstance(given, str):

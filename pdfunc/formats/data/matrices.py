@@ -1,4 +1,4 @@
-"""A covariance or correlation matrix from a file: .npy, a square of numbers, or a HEPData table."""
+"""Matrices from files: .npy, rows of numbers or, for a covariance, a HEPData table."""
 
 import math
 import re
@@ -59,6 +59,15 @@ def read_matrix(path: Path, is_correlation: bool) -> tuple[Array, Array]:
     return (matrix + matrix.T) / 2, 0 * rounding if is_exact else rounding
 
 
+def read_numbers(path: Path) -> Array:
+    """A vector or a matrix of any shape."""
+    numbers = _from_numpy(path) if path.suffix.lower() == ".npy" else _from_text(path, False)
+    if not numbers.size or numbers.ndim > 2:
+        raise InputError(f"{path}: has the shape {numbers.shape}; write rows of numbers")
+    _refuse(path, ~np.isfinite(np.atleast_2d(numbers)), "is not a finite number")
+    return numbers
+
+
 def _refuse(path: Path, is_bad: Array, complaint: str) -> None:
     if is_bad.any():
         row, column = np.argwhere(is_bad)[0] + 1
@@ -73,7 +82,7 @@ def _from_numpy(path: Path) -> Array:
         raise InputError(f"{path}: is not an array of real numbers ({error})") from None
 
 
-def _from_text(path: Path) -> Array:
+def _from_text(path: Path, is_square: bool = True) -> Array:
     lines = delimited.read_text(path).split("\n")
     rows = list(delimited.rows(path, lines, _delimiter(lines)))
     while rows and not any(cells[-1].strip() for _, cells in rows):
@@ -84,9 +93,17 @@ def _from_text(path: Path) -> Array:
         and np.isnan(delimited.number(rows[0][1][0]))
     ):
         # Labels stand above, and perhaps beside.
-        rows = [(line, cells[len(cells) == len(rows) :]) for line, cells in rows[1:]]
+        has_index = not rows[0][1][0].strip()
+        rows = [
+            (line, cells[len(cells) == len(rows) if is_square else has_index :])
+            for line, cells in rows[1:]
+        ]
     for line, cells in rows:
-        if len(cells) != len(rows):
+        if not is_square and len(cells) != len(rows[0][1]):
+            raise InputError(
+                f"{path}:{line}: {len(cells)} numbers, after rows of {len(rows[0][1])}"
+            )
+        if is_square and len(cells) != len(rows):
             raise InputError(
                 f"{path}:{line}: {len(cells)} numbers in one of {len(rows)} rows; "
                 "write the whole square matrix"

@@ -15,6 +15,7 @@ from pdfunc.formats.data import delimited
 from pdfunc.formats.data.columns import Columns
 from pdfunc.formats.data.reading import Reading, Sizes, points
 from pdfunc.formats.data.titles import is_spelling_of
+from pdfunc.model.data.points import EVERY_COLUMN, POSITIONS
 
 PLACE_COLUMNS = {"row": "source_row", "rows": "source_rows"}
 """In pseudodata: each point's place in its source, by which a matrix or a table finds it."""
@@ -35,7 +36,9 @@ def read_table(
     """
     table = Columns(path, delimited.read_text(path), ("x", "value", "error"))
     value = table.require("value")
-    if not any(table.find(name, kinematics) for name in kinematics):
+    takes_all = EVERY_COLUMN in kinematics
+    kinematics = [name for name in kinematics if name != EVERY_COLUMN]
+    if not (takes_all or any(table.find(name, kinematics) for name in kinematics)):
         table.require("x", kinematics)
     error = table.require("error") if needs_error else table.find("error")
     if not table.lines:
@@ -46,6 +49,8 @@ def read_table(
     taken = {value, error, dataset, observable, *wanted.values(), *map(table.require, ignore)}
     rest = [header for header in table.headers if header and header not in taken]
     _refuse_other_spellings(table, [name for name, header in wanted.items() if not header], rest)
+    if takes_all:
+        wanted |= {header: header for header in rest if _is_kinematic(table, header)}
     data = points(
         table.numbers(value),
         _kinematics(table, wanted),
@@ -77,6 +82,11 @@ def _refuse_other_spellings(table: Columns, missing: list[str], unused: list[str
                 f"{table.where()}: no column '{name}'; if '{header}' is it, in the same units, "
                 "rename it, and otherwise list it under `ignore`"
             )
+
+
+def _is_kinematic(table: Columns, header: str) -> bool:
+    is_other = _SOURCE.fullmatch(header) or header.lower() in ("q2", *POSITIONS)
+    return not is_other and bool(np.isfinite(delimited.numbers(table.cells(header))).all())
 
 
 def _kinematics(table: Columns, wanted: dict[str, str | None]) -> dict[str, Array]:

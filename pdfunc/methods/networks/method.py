@@ -15,7 +15,8 @@ from pdfunc.inference.experiment import Experiment
 from pdfunc.limits import require_memory
 from pdfunc.methods.base import Method
 from pdfunc.methods.networks import results
-from pdfunc.methods.networks.form import exponent_floors, leaves, network_form, output
+from pdfunc.methods.networks.ends import Ends
+from pdfunc.methods.networks.form import leaves, network_form, output
 from pdfunc.methods.networks.members import Members
 from pdfunc.methods.networks.preprocessing import (
     ExponentRanges,
@@ -80,14 +81,20 @@ class Network(Method):
         in_training = _GROUP * (6 * self._weights + 3 * len(problem.data) * sum(self.layers))
         size = 24 * self.replicas * per_member + 4 * in_training
         require_memory(size, "these networks", "use fewer replicas or smaller layers")
-        if self._always_preprocesses(problem.model):
+        if name := (ends := Ends(wiring)).diverging({}):
+            raise InputError(
+                f"{name} does not converge for a network, which never dies away; give the "
+                "integral a finite limit, or move the fall from the PDF into the integrand"
+            )
+        if self._always_preprocesses(ends):
             with under("preprocessing"):
                 check_ranges(
-                    wiring, self.preprocessing if isinstance(self.preprocessing, dict) else {}
+                    ends, self.preprocessing if isinstance(self.preprocessing, dict) else {}
                 )
-        elif problem.model.form.solved:
-            raise InputError("sum rules diverge without it; set it to true", ("preprocessing",))
-        if self.activation == "relu" and problem.model.form.solved:
+        elif ends.needs_powers:
+            message = "sum rules or other integrals diverge without it; set it to true"
+            raise InputError(message, ("preprocessing",))
+        if self.activation == "relu" and problem.model.form.expects_power_laws:
             raise InputError("its kinks spoil the sum rules' integrals; use tanh", ("activation",))
         if self.device != "cpu":
             from pdfunc.numerics.networks.torch_trainer import why_unavailable
@@ -103,10 +110,10 @@ class Network(Method):
         can_split = wiring.points_per_output >= _FEWEST_TO_SPLIT
         return self.partition_fraction or (_USUAL_FRACTION if can_split else 1.0)
 
-    def _always_preprocesses(self, model: Model) -> bool:
+    def _always_preprocesses(self, ends: Ends) -> bool:
         """Whatever the values of the data."""
         if self.preprocessing == "auto":
-            return bool(model.form.solved) or model.theory.expects_power_laws
+            return ends.wiring.model.theory.expects_power_laws or ends.needs_powers
         return bool(self.preprocessing)
 
     def wiring(self, problem: Problem) -> Wiring:
@@ -188,11 +195,13 @@ class Network(Method):
         if isinstance(self.preprocessing, dict) and self.preprocessing:
             given = [self.preprocessing[name] for name in outputs]
             prepared._rounds = Rounds(np.array([[[g.alpha, g.beta] for g in given]]), True)
-        elif self._always_preprocesses(model := experiment.problem.model) or (
-            self.preprocessing == "auto" and are_steep_power_laws(training.rough)
+        elif self._always_preprocesses(ends := Ends(training.wiring)) or (
+            self.preprocessing == "auto"
+            and training.wiring.has_fractions
+            and are_steep_power_laws(training.rough)
         ):
-            pilot, floors = partial(self._pilot, training), exponent_floors(model, outputs)
-            prepared._rounds = iterate_ranges(training.rough, pilot, floors)
+            pilot = partial(self._pilot, training)
+            prepared._rounds = iterate_ranges(training.rough, pilot, ends.floors)
         return prepared
 
     def _pilot(self, training: Training, ranges: Array) -> Curves:

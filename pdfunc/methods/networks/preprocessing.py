@@ -7,9 +7,8 @@ import numpy as np
 
 from pdfunc.arrays import Array
 from pdfunc.errors import InputError, suggest
-from pdfunc.methods.networks.form import exponent_floors
+from pdfunc.methods.networks.ends import Ends
 from pdfunc.methods.networks.scales import Curves
-from pdfunc.methods.networks.wiring import Wiring
 from pdfunc.options import Interval, Options
 
 ROUNDS = 8
@@ -30,14 +29,17 @@ class Rounds(NamedTuple):
     is_stable: bool
 
 
-def check_ranges(wiring: Wiring, given: dict[str, ExponentRanges]) -> None:
+def check_ranges(ends: Ends, given: dict[str, ExponentRanges]) -> None:
     """`given` is empty if the ranges are to be iterated."""
-    x = wiring.data.kinematics["x"]
-    if x.min() <= 0 or x.max() >= 1:
-        raise InputError(
-            f"x^alpha (1 - x)^beta needs 0 < x < 1, and the data span [{x.min():g}, "
-            f"{x.max():g}]; cut them, or set it to false"
-        )
+    wiring = ends.wiring
+    for name in () if wiring.has_fractions else wiring.outputs:
+        if (x := wiring.taken(name).get("x")) is None:
+            raise InputError(f"x^alpha (1 - x)^beta needs x, which {name} lacks; set it to false")
+        if x[0] <= 0 or x[-1] >= 1:
+            raise InputError(
+                f"x^alpha (1 - x)^beta needs 0 < x < 1, and the data span [{x[0]:g}, "
+                f"{x[-1]:g}]; cut them, or set it to false"
+            )
     if not given:
         return
     for name in given.keys() - wiring.outputs:
@@ -46,10 +48,9 @@ def check_ranges(wiring: Wiring, given: dict[str, ExponentRanges]) -> None:
         )
     if missing := [name for name in wiring.outputs if name not in given]:
         raise InputError(f"give ranges for {', '.join(missing)} too")
-    floors = exponent_floors(wiring.model, wiring.outputs)
-    for name, (alpha, beta) in zip(wiring.outputs, floors, strict=True):
+    for name, (alpha, beta) in zip(wiring.outputs, ends.floors, strict=True):
         if given[name].alpha[0] < alpha or given[name].beta[0] < beta:
-            raise InputError(f"the sum rules need alpha >= {alpha:g} and beta >= {beta:g}", (name,))
+            raise InputError(f"the integrals need alpha >= {alpha:g} and beta >= {beta:g}", (name,))
 
 
 def _log_size(values: Array) -> Array:

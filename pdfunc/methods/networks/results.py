@@ -5,6 +5,7 @@ import numpy as np
 from pdfunc.arrays import Array, Table
 from pdfunc.ensemble import Ensemble
 from pdfunc.methods.networks import diagnostics
+from pdfunc.methods.networks.ends import Ends
 from pdfunc.methods.networks.members import LOGARITHMIC_SPAN, Members
 from pdfunc.methods.networks.preprocessing import ROUNDS, Rounds, effective_exponents
 from pdfunc.methods.networks.scales import Curves
@@ -31,7 +32,7 @@ def curves(wiring: Wiring, members: Members, points: int) -> Curves:
     """Output -> a grid over its data, and values[member, x] there."""
     grids = []
     for name in wiring.outputs:
-        x = wiring.data.kinematics["x"][wiring.rows_of(name)]
+        x = wiring.along(name)
         is_wide = 0 < LOGARITHMIC_SPAN * x.min() < x.max()
         grids.append((np.geomspace if is_wide else np.linspace)(x.min(), x.max(), points))
     nodes = [wiring.curve(name, x) for name, x in zip(wiring.outputs, grids, strict=True)]
@@ -101,7 +102,7 @@ def merged(
         grid = curves(wiring, members, _CURVE_POINTS)
         arrays["curve_x"] = np.array([x for x, _ in grid.values()])
         arrays["curves"] = np.stack([values for _, values in grid.values()], axis=1)
-        flags += diagnostics.flags(training, arrays, fitted)
+        flags += diagnostics.flags(training, arrays, fitted) + Ends(wiring).flags(members)
         summary |= {
             "kept_untrained": diagnostics.untrained_share(arrays),
             "replica_chi2_per_point": np.median(arrays["chi2"]) / len(wiring.data),

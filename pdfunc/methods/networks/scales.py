@@ -31,7 +31,9 @@ def _unit(wiring: Wiring, point: Array) -> float:
     the form has no free normalisation and the data are in other units."""
     form, found = wiring.model.form, leaves(wiring.predictions)
     stand_ins = [
-        form.parameters[name] if inputs is None else form.at(name, inputs[:, 0])
+        form.parameters[name]
+        if inputs is None
+        else form.on(name, dict(zip(wiring.columns, inputs.T, strict=True)))
         for name, inputs in found.values()
     ]
     values = dict(zip(found, _at(stand_ins, point), strict=True))
@@ -53,15 +55,20 @@ def _unit(wiring: Wiring, point: Array) -> float:
 
 def rough_curves(wiring: Wiring, experiment: Experiment) -> Curves:
     data, best = wiring.data, experiment.minima.best
-    x = data.kinematics["x"]
     if wiring.is_direct:
         sizes = np.copysign(np.hypot(data.values, experiment.covariance.errors), data.values)
-        return {n: (x[wiring.rows_of(n)], sizes[wiring.rows_of(n)]) for n in wiring.outputs}
-    x = np.unique(np.quantile(x, np.linspace(0, 1, _PROBES), method="nearest"))
-    values = _at([wiring.model.form.at(name, x) for name in wiring.outputs], best)
-    curves = dict(zip(wiring.outputs, _unit(wiring, best) * np.array(values), strict=True))
-    fallback = np.full(len(x), np.abs(data.values).mean() or 1)
-    return {n: (x, c if 0 < np.abs(c).sum() < np.inf else fallback) for n, c in curves.items()}
+        rows = {name: wiring.rows_of(name) for name in wiring.outputs}
+        return {n: (data.kinematics[wiring.variables(n)[0]][r], sizes[r]) for n, r in rows.items()}
+    shares, curves = np.linspace(0, 1, _PROBES), {}
+    grids = {
+        n: np.unique(np.quantile(wiring.along(n), shares, method="nearest")) for n in wiring.outputs
+    }
+    found = _at([wiring.model.form.on(n, wiring.line(n, x)) for n, x in grids.items()], best)
+    unit, fallback = _unit(wiring, best), np.abs(data.values).mean() or 1
+    for (name, x), values in zip(grids.items(), found, strict=True):
+        is_usable = 0 < np.abs(unit * values).sum() < np.inf
+        curves[name] = x, unit * values if is_usable else np.full(len(x), fallback)
+    return curves
 
 
 def extra_values(wiring: Wiring, experiment: Experiment) -> list[Node]:
@@ -96,7 +103,7 @@ def inseparable(wiring: Wiring) -> list[str]:
     def predict(moved: str, step: float) -> Array:
         known = {}
         for node, (name, inputs) in found.items():
-            x = np.zeros(1) if inputs is None else inputs[:, 0]
+            x = np.zeros(1) if inputs is None else np.nansum(inputs, axis=1)
             shape = np.abs(x) / (1 + x * x) if inputs is not None else 1
             bend = 2 + np.sin(sizes[name] * 7 * x)
             known[node] = graph.constant(shape * (sizes[name] * bend + step * (name == moved)))

@@ -127,6 +127,12 @@ class Training:
         outputs = graph.placeholder("outputs", len(envelope))
         known = {node: graph.take(outputs, p) * envelope[p] for node, p in places.items()}
         known |= {graph.placeholder(Leaf(name), 1): node for name, node in self._extras.items()}
+        for node in graph.walk([self._unwhitened]):
+            is_scaled = node.operation == "multiply" and node.arguments[1].size == 1
+            if is_scaled and (p := places.get(node.arguments[0])) is not None:
+                # A normalisation goes inside the envelope, which can then join the next matrix.
+                factor = graph.substitute(node.arguments[1], known)
+                known[node] = graph.take(outputs, p) * factor * envelope[p]
         rows = graph.substitute(self._unwhitened, known)
         inputs = self.features(kinematics)
         return Job(self.architecture, inputs, whitened(rows, self.whitener), self.rates)

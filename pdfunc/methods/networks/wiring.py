@@ -1,19 +1,30 @@
 """What a network's outputs stand for: PDFs inside the theory (Eq. 30), or the observables."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from pdfunc.arrays import Array
-from pdfunc.methods.networks.form import TRAINING_STEP, free_pdfs, leaves, network_form, output
+from pdfunc.methods.networks.form import (
+    TRAINING_STEP,
+    free_pdfs,
+    input_columns,
+    inputs_at,
+    leaves,
+    network_form,
+    output,
+)
 from pdfunc.model.data.points import Data
 from pdfunc.model.forms.base import Form
 from pdfunc.model.model import Model
+from pdfunc.model.scope import Place, values_of
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
 
 _ALL_X = np.geomspace(1e-5, 1)[:, None]
+_ANY_X = np.geomspace(1e-3, 0.7)  # for data that do not say, such as hadronic ones
 
 
 @dataclass(frozen=True)
@@ -25,7 +36,7 @@ class Wiring:
     extras: tuple[str, ...]
     """Parameters that the theory uses besides the PDFs. They are trained with the weights."""
     columns: tuple[str, ...]
-    """The kinematics that the network sees; x is the first."""
+    """The kinematics that the network sees. If x is one, it is the first."""
 
     @classmethod
     def direct(cls, model: Model, data: Data) -> "Wiring":
@@ -36,7 +47,8 @@ class Wiring:
             if name != "x" and len(np.unique((c := data.kinematics[name])[np.isfinite(c)])) > 1
         ]
         observables = tuple(dict.fromkeys(data.observables.tolist()))
-        return cls(model, data, True, observables, (), ("x", *varying))
+        has_x = not varying or np.isfinite((model.theory.pointwise_kinematics or {})["x"]).any()
+        return cls(model, data, True, observables, (), ("x", *varying)[0 if has_x else 1 :])
 
     @classmethod
     def through_theory(cls, model: Model, data: Data) -> "Wiring":
@@ -44,7 +56,7 @@ class Wiring:
         predictions = model.theory.predict(network_form(model, *candidates, TRAINING_STEP))
         used = {leaf.name for leaf in leaves(predictions).values()}
         outputs, extras = (tuple(name for name in each if name in used) for each in candidates)
-        return cls(model, data, False, outputs, extras, ("x",))
+        return cls(model, data, False, outputs, extras, input_columns(model))
 
     @cached_property
     def form(self) -> Form:
@@ -58,9 +70,46 @@ class Wiring:
     def kinematics(self) -> Array:
         """[point, column]: what the inputs are standardised over. A likelihood may fit some of
         the data at a time, and pool the networks, so this comes from the theory."""
-        if (kinematics := self.model.theory.pointwise_kinematics) is None:
+        theory = self.model.theory
+        if (kinematics := theory.pointwise_kinematics) is None and not theory.reach:
             return _ALL_X
-        return np.column_stack([kinematics[name] for name in self.columns])
+        found = self._inputs([kinematics] if kinematics else theory.reach.values())
+        return np.where(np.isnan(found).all(axis=0), 0, found)
+
+    def _inputs(self, places: Iterable[Place]) -> Array:
+        return np.vstack([inputs_at(place, self.columns) for place in places])
+
+    def variables(self, name: str) -> tuple[str, ...]:
+        """Those of an output."""
+        if not self.is_direct:
+            return self.model.form.variables(name)
+        rows = self.rows_of(name)
+        known = (v for v in self.columns if np.isfinite(self.data.kinematics[v][rows]).any())
+        return tuple(known) or self.columns
+
+    def taken(self, name: str) -> dict[str, Array]:
+        """For each variable of an output, the values at which the data take it, in order."""
+        own = {v: column[self.rows_of(name)] for v, column in self.data.kinematics.items()}
+        places = [*self.model.theory.reach.values()] or [own]
+        found = {
+            variable: np.sort(values_of(variable, places)) for variable in self.variables(name)
+        }
+        return {variable: each if len(each) else _ANY_X for variable, each in found.items()}
+
+    def along(self, name: str) -> Array:
+        """The values `taken` by an output's first variable."""
+        return next(iter(self.taken(name).values()))
+
+    def line(self, name: str, positions: Array) -> dict[str, Array]:
+        """A place along an output's first variable, with any others at their medians."""
+        medians = {v: np.full(len(positions), c[len(c) // 2]) for v, c in self.taken(name).items()}
+        return medians | {next(iter(medians)): positions}
+
+    @cached_property
+    def has_fractions(self) -> bool:
+        """Whether every output is taken at some x in (0, 1) only, as x^alpha (1 - x)^beta needs."""
+        taken = [self.taken(name).get("x") for name in self.outputs]
+        return all(x is not None and x[0] > 0 and x[-1] < 1 for x in taken)
 
     @cached_property
     def predictions(self) -> Node:
@@ -95,8 +144,6 @@ class Wiring:
         return len(self.data) / len(self.outputs)
 
     def curve(self, name: str, x: Array) -> Node:
-        """An output along x, with any further kinematics at their medians."""
-        if not self.is_direct:
-            return self.form.at(name, x)
-        others = np.sort(self.kinematics[self.rows_of(name), 1:], axis=0)
-        return output(name, np.column_stack([x, np.tile(others[len(others) // 2], (len(x), 1))]))
+        """An output on its `line`."""
+        place = self.line(name, x)
+        return output(name, self._inputs([place])) if self.is_direct else self.form.on(name, place)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdfunc.arrays import Array
+from pdfunc.model.labels import described, extent
 from pdfunc.model.model import Model
 from pdfunc.numerics.sampling.width_errors import Batches
 
@@ -54,8 +55,10 @@ def of_curves(batches: Batches, model: Model, min_ess: int) -> WidthError:
         rows = slice(start, start := start + curve.node.size)
         relative = _ratio(error[rows], np.maximum(std[rows], np.median(std[rows])))
         if relative.max() > worst.relative:
-            place = "" if curve.x is None else f" at x = {curve.x[relative.argmax()]:.3g}"
-            worst = WidthError(curve.name + place, relative.max(), allowed, allowed)
+            place = described(extent(curve.place, [int(relative.argmax())]))
+            worst = WidthError(
+                curve.name + (place and f" at {place}"), relative.max(), allowed, allowed
+            )
     return worst
 
 

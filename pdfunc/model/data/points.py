@@ -6,18 +6,23 @@ from itertools import compress
 
 import numpy as np
 
-from pdfunc.arrays import Array
+from pdfunc.arrays import Array, distinct_rows
 from pdfunc.numerics.fitting.whitening import Whitener
 
 _PER_POINT = ("values", "datasets", "observables", "errors", "prediction_errors", "value_errors")
+OWN_ROW, OWN_ROWS = "own row", "own rows"
+POSITIONS = ("row", "rows", OWN_ROW, OWN_ROWS)
+"""Columns that count: a point's index in its source before cuts, and that source's length; and the
+same among the rows of its own data set and observable."""
+EVERY_COLUMN = "*"
+"""Among the columns asked of a source: all that hold numbers, and x need not be one."""
 
 
 @dataclass(frozen=True)
 class Data:
     values: Array
     kinematics: dict[str, Array]
-    """Always has x. NaN marks a point whose table lacks the column. Measured points also have
-    `row`, their index in their source before cuts, and `rows`, the length of that source."""
+    """Always has x. NaN marks a point whose table lacks the column. It also has the POSITIONS."""
     datasets: Array
     observables: Array
     errors: Array
@@ -80,6 +85,28 @@ class Data:
     def nonzero_values(self) -> Array:
         """A first reference for relative errors: a measured zero would have none at all."""
         return np.where(self.values == 0, np.abs(self.values).mean() or 1, self.values)
+
+    @property
+    def variables(self) -> dict[str, Array]:
+        """The kinematics that some point has, without the POSITIONS."""
+        return {
+            name: column
+            for name, column in self.kinematics.items()
+            if name not in POSITIONS and not np.isnan(column).all()
+        }
+
+    def numbered(self) -> "Data":
+        """With the POSITIONS, for all the points of one source."""
+        labels = [
+            np.unique(each, return_inverse=True)[1] for each in (self.datasets, self.observables)
+        ]
+        groups = distinct_rows(labels)[1]
+        sizes, ranks = np.bincount(groups), groups.argsort(kind="stable").argsort()
+        own = ranks - (sizes.cumsum() - sizes)[groups], sizes[groups]
+        columns = np.array([np.arange(len(self)), np.full(len(self), len(self)), *own], float)
+        return replace(
+            self, kinematics=self.kinematics | dict(zip(POSITIONS, columns, strict=True))
+        )
 
     @property
     def depends_on_prediction(self) -> bool:

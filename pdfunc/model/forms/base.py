@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from pdfunc.arrays import Array
 from pdfunc.error_rules import ErrorRule
+from pdfunc.model.scope import Place, numbers
 from pdfunc.numerics.graph import Node
 from pdfunc.numerics.integrals import Integral
 
@@ -51,10 +52,28 @@ class Form(ABC):
     def published(self) -> PublishedMembers | None:
         return None
 
+    def variables(self, name: str) -> tuple[str, ...]:
+        """The kinematic variables of one PDF."""
+        return ("x",)
+
+    def on(self, name: str, place: Place) -> Node:
+        """One PDF, with an entry for each point of a place that has its `variables`."""
+        return self.at(name, numbers(place, "x"))
+
     @property
     def solved(self) -> dict[str, str]:
         """Each parameter that a constraint fixes -> that constraint's name."""
         return {}
+
+    @property
+    def vanishing(self) -> frozenset[str]:
+        """The `solved` parameters whose constraint is that something is 0."""
+        return frozenset()
+
+    @property
+    def expects_power_laws(self) -> bool:
+        """Whether its constraints need PDFs that behave as powers of x and 1 - x at their ends."""
+        return False
 
     def integrals(self) -> dict[str, Integral]:
         """Those inside the PDFs, by what a message calls them, to be checked at a result."""
@@ -66,7 +85,7 @@ class Form(ABC):
 
     @property
     def definitions(self) -> Mapping[str, Any]:
-        """The PDFs that a network can stand in for. Each has `names` and `evaluate`."""
+        """The PDFs that a network can stand in for. Each is as a `Scope` wants it."""
         return {}
 
     def redefined(

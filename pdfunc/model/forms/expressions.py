@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from pdfunc.arrays import Array
-from pdfunc.model.expressions import Expression, evaluate_definitions
+from pdfunc.model.expressions import Expression
 from pdfunc.model.forms.base import Form
+from pdfunc.model.scope import Place, Scope, size_of
 from pdfunc.numerics.graph import Node, spread
 
 
 @dataclass(frozen=True)
 class ExpressionForm(Form):
-    """PDFs written as expressions of x, the parameters and each other (Eq. 27)."""
+    """PDFs written as expressions of their variables, the parameters and each other (Eq. 27)."""
 
     pdfs: Mapping[str, Expression]
     """Ordered so that each uses only those before it."""
@@ -23,8 +24,13 @@ class ExpressionForm(Form):
         return tuple(self.pdfs)
 
     def at(self, name: str, x: Array) -> Node:
-        scope = {**self.parameters, "x": x}
-        return spread(evaluate_definitions(name, self.pdfs, scope.__getitem__), len(x))
+        return self.on(name, {"x": x})
+
+    def variables(self, name: str) -> tuple[str, ...]:
+        return self.pdfs[name].variables
+
+    def on(self, name: str, place: Place) -> Node:
+        return spread(Scope(self.pdfs, self.parameters, place)(name), size_of(place))
 
     @property
     def definitions(self) -> Mapping[str, Any]:

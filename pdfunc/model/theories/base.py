@@ -9,6 +9,7 @@ from pdfunc.errors import InputError
 from pdfunc.model.data.points import Data
 from pdfunc.model.forms.base import Form
 from pdfunc.model.qcd.evolution import Evolution
+from pdfunc.model.scope import Place, numbers
 from pdfunc.numerics.compiler.program import Program
 from pdfunc.numerics.graph import Node
 from pdfunc.numerics.integrals import Integral
@@ -47,6 +48,19 @@ class Theory(ABC):
             raise InputError("a PDF at another Q2 needs a `theory` with QCD evolution")
         return form.at(name, x)
 
+    def variables(self, pdf: str) -> tuple[str, ...]:
+        """Those of one of the `pdf_names`."""
+        return ("x",)
+
+    def pdf_at(self, form: Form, name: str, place: Place, scale: float | None) -> Node:
+        """As `pdf`, at a place that has the PDF's `variables`."""
+        return self.pdf(form, name, numbers(place, "x"), scale)
+
+    @property
+    def reach(self) -> Mapping[str, Place]:
+        """PDF -> typical points at which the predictions take it. Empty for the data's own x."""
+        return {}
+
     def penalties(self, form: Form) -> list[Node]:
         """Entries whose squares add to chi2 but that are not measurements, such as positivity."""
         return []
@@ -83,6 +97,10 @@ class Theory(ABC):
     def observable_names(self) -> tuple[str, ...]:
         """Those that `observable` gives at any kinematics."""
         return ()
+
+    def columns(self, observable: str) -> tuple[str, ...]:
+        """The kinematic variables that tell the points of an observable apart."""
+        return ("x",)
 
     def observable(self, form: Form, name: str, kinematics: Mapping[str, Array]) -> Node:
         """Raises KeyError for a column that it needs."""

@@ -6,8 +6,9 @@ from typing import ClassVar, Self
 
 from pdfunc.arrays import Array
 from pdfunc.model.forms.base import Form
+from pdfunc.model.scope import Place
 from pdfunc.model.theories.expressions import ExpressionTheory
-from pdfunc.numerics.graph import Node
+from pdfunc.numerics.graph import Node, spread
 from pdfunc.numerics.integrals import DETAIL, SPARE_PANELS, Integral
 from pdfunc.numerics.quadrature import Rule
 
@@ -23,17 +24,24 @@ class BinnedTheory(ExpressionTheory):
     counts_events: ClassVar[bool] = True
 
     def prepared(self, form: Form, likely: Array, possible: Array) -> Self:
-        integral, bins = self.integral(form, *self.luminosities), len(self.rule.limits)
+        theory = super().prepared(form, likely, possible)
+        integral, bins = theory.integral(form, *self.luminosities), len(self.rule.limits)
         prepared = integral.prepared(likely, possible, DETAIL // bins, SPARE_PANELS + bins)
-        return replace(self, rule=prepared.rule)
+        return replace(theory, rule=prepared.rule)
 
     def integral(self, form: Form, *names: str) -> Integral:
-        return Integral(
-            self.rule, lambda at: [self.observable(form, name, {"x": at.nodes}) for name in names]
-        )
+        def integrand(at: Rule) -> list[Node]:
+            scope = self.scope(form, {"x": at.nodes})
+            return [spread(scope(name), len(at.nodes)) for name in names]
+
+        return Integral(self.rule, integrand)
 
     def integrals(self, form: Form) -> dict[str, Integral]:
-        return {f"a bin's integral of {n}": self.integral(form, n) for n in self.luminosities}
+        bins = {f"a bin's integral of {n}": self.integral(form, n) for n in self.luminosities}
+        return super().integrals(form) | bins
+
+    def _fitted_place(self, rows: Array) -> Place:
+        return {"x": self.rule.nodes}
 
     def _at_points(self, form: Form, name: str, rows: Array) -> Node:
         return self.integral(form, name).values()[0] * self.luminosities[name]

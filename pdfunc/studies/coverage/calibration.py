@@ -114,6 +114,7 @@ def _setting(config: Config, problem: Problem) -> dict[str, str]:
     """What a factor depends on. Measured values, starts and the truth may differ."""
     model, data, parameters = problem.model, problem.data, problem.parameters
     probe = np.where(parameters.has_range, parameters.lower, 0) + 0.3
+    formulas = config.model.observables.items()
     return {
         "data layout": _digest(
             data.datasets.tolist(),
@@ -124,7 +125,7 @@ def _setting(config: Config, problem: Problem) -> dict[str, str]:
         ),
         "model": _digest(
             config.model.identity(),
-            {name: "".join(text.split()) for name, text in config.model.observables.items()},
+            {name: "".join(each.split()) for name, each in formulas if isinstance(each, str)},
             *(parameters.lower, parameters.upper, parameters.prior_std),
             model.program(probe[None]),  # stands for fixed parameters and for the theory
         ),
