@@ -1,11 +1,9 @@
 """The whole config, validated."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import (
-    AfterValidator,
     BeforeValidator,
     Field,
     SerializeAsAny,
@@ -13,6 +11,7 @@ from pydantic import (
     model_validator,
 )
 
+from pdfunc.config.calibration import AnyCalibration
 from pdfunc.config.closure.block import ClosureConfig
 from pdfunc.config.model.expressions import TOY_MODEL
 from pdfunc.config.problem import ProblemConfig
@@ -27,7 +26,7 @@ from pdfunc.likelihoods.base import Likelihood
 from pdfunc.methods import method_class
 from pdfunc.methods.base import Method
 from pdfunc.model.problem import Problem
-from pdfunc.options import InputPath, Options, choose
+from pdfunc.options import Options, choose
 from pdfunc.seeds import Streams
 
 
@@ -51,10 +50,6 @@ def _name_methods_by_label(given: Any) -> Any:
     }
 
 
-def _calibration_file(path: Path) -> Path:
-    return path / "calibration.json" if path.is_dir() else path
-
-
 class _Identity(Options):
     name: str = "toy"
     seed: Annotated[int, Field(ge=0)] = 1
@@ -71,8 +66,8 @@ class Config(ProblemConfig, _Identity):
     reference: str | None = None
     """The method that the others are compared with; by default the first."""
     scans: ScansConfig | None = None
-    calibration: Annotated[InputPath, AfterValidator(_calibration_file)] | None = None
-    """A coverage run whose factors `fit` applies."""
+    calibration: AnyCalibration | None = None
+    """A coverage run whose factors `fit` applies; or label -> factors, which all runs apply."""
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
 
     @model_validator(mode="after")
@@ -84,6 +79,9 @@ class Config(ProblemConfig, _Identity):
         if self.reference is not None:
             with under("reference"):
                 choose(self.methods, self.reference, "method label")
+        for label in self.calibration if isinstance(self.calibration, dict) else ():
+            with under("calibration", label):
+                choose(self.methods, label, "method label")
         return self
 
     @property

@@ -1,7 +1,6 @@
 """Every method on one data set."""
 
 import time
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -9,9 +8,10 @@ import numpy as np
 
 from pdfunc.arrays import Table
 from pdfunc.config.schema import Config
-from pdfunc.ensemble import Band, Ensemble
+from pdfunc.ensemble import Ensemble
 from pdfunc.inference.experiment import Experiment
 from pdfunc.methods.base import Method
+from pdfunc.methods.calibrated import calibrated
 from pdfunc.run.encoding import pack_ensemble, unpack_ensemble
 from pdfunc.run.tasks import Result, Task
 from pdfunc.run.writer import RunWriter
@@ -111,10 +111,8 @@ class Fit(Study):
         """A method's result, calibrated if asked, and the seconds that it took."""
         parts, seconds = self._parts.pop(label)
         ensemble, band = self.round.method_runs[label].finish(parts)
-        if factor := self.factors.get(label):
-            ensemble = replace(ensemble, calibration_factor=factor)
-            band = Band(band.mean, factor * band.std)
-        return (ensemble, band), seconds
+        method, model = self.config.methods[label], self.experiment.problem.model
+        return calibrated(method, ensemble, band, model, self.factors.get(label)), seconds
 
     def _task_name(self, method: int, component: int, part: int) -> str:
         return f"tasks/{self.experiment.revisions}-{method}-{component}-{part}"

@@ -33,6 +33,7 @@ class External(Method):
     """The folder that `pseudodata` wrote. For a fit, also one table or LHAPDF set."""
     python: Function | None = None
 
+    gives_pdfs: ClassVar[bool] = False
     effort: ClassVar[frozenset[str]] = frozenset({"results"})
 
     _answers: list[Answer | str] = PrivateAttr(default_factory=list)

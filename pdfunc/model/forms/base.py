@@ -61,6 +61,11 @@ class Form(ABC):
         return self.at(name, numbers(place, "x"))
 
     @property
+    def has_kinks(self) -> bool:
+        """Whether the integration rules that were chosen for the fitted form cannot serve it."""
+        return False
+
+    @property
     def solved(self) -> dict[str, str]:
         """Each parameter that a constraint fixes -> that constraint's name."""
         return {}

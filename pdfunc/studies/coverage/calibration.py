@@ -9,15 +9,19 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
+from pdfunc.config.calibration import FactorsConfig
 from pdfunc.config.schema import Config
 from pdfunc.errors import InputError, under
 from pdfunc.inference.experiment import Experiment
 from pdfunc.inference.truth import Goodness, Truth
 from pdfunc.methods.base import Method
+from pdfunc.methods.calibrated import Factor
 from pdfunc.model.problem import Problem
+from pdfunc.options import choose
 from pdfunc.seeds import Streams
 
 _CURE = "run coverage on this config"
+_LEAST_COVERAGE, _SIGNIFICANT = 0.6, 2.5  # of truths left out; and standard errors
 
 
 class _Entry(BaseModel):
@@ -25,6 +29,10 @@ class _Entry(BaseModel):
     """None if the method was unreliable, or its bands empty."""
     options: dict[str, Any]
     revision: int = 1
+    along_x: FactorsConfig | None = None
+    """Measured across truths. It stands in place of `factor`."""
+    refusal: str = "was unreliable in that run"
+    """Why there is no factor."""
 
 
 class _Calibration(BaseModel):
@@ -40,14 +48,11 @@ def record(
     config: Config, problem: Problem, truth: Truth, results: Mapping[str, Any]
 ) -> dict[str, Any]:
     """The content of calibration.json, from the summary's `methods`."""
-    methods = {}
-    for label, result in results.items():
-        factor = result["calibration"]["factor"]
-        is_usable = result["status"] == "ok" and 0 < factor < np.inf
-        method = config.methods[label]
-        methods[label] = _Entry(
-            factor=factor if is_usable else None, options=method.rule(), revision=method.revision
-        )
+    written = written_factors(config, problem)
+    methods = {
+        label: _entry(config.methods[label], result, label in written)
+        for label, result in results.items()
+    }
     return _Calibration(
         setting=_setting(config, problem),
         methods=methods,
@@ -56,10 +61,52 @@ def record(
     ).model_dump()
 
 
-def factors(config: Config, problem: Problem) -> dict[str, float]:
-    """Label -> factor, for the methods that the config's `calibration` measured."""
-    if config.calibration is None:
-        return {}
+def _entry(method: Method, result: Mapping[str, Any], was_calibrated: bool) -> _Entry:
+    entry = _Entry(factor=None, options=method.rule(), revision=method.revision)
+    factor, along_x = result["calibration"]["factor"], result["calibration"].get("along_x")
+    if was_calibrated:
+        entry.refusal = "was already calibrated in that run"
+    elif result["status"] != "ok" or not 0 < factor < np.inf:
+        pass
+    elif along_x is None:
+        entry.factor = factor
+    elif along_x["left_out_coverage"] + _SIGNIFICANT * along_x["left_out_error"] < _LEAST_COVERAGE:
+        entry.refusal = (
+            f"covered truths that were left out in only {along_x['left_out_coverage']:.0%} of "
+            "the trials, once calibrated; use a more flexible form"
+        )
+    else:
+        entry.factor = 1.0
+        if along_x["is_needed"]:
+            entry.along_x = FactorsConfig(x=along_x["x"], pdfs=along_x["pdfs"])
+    return entry
+
+
+def written_factors(config: Config, problem: Problem) -> dict[str, Factor]:
+    """Those in the config itself."""
+    found: dict[str, Factor] = {}
+    for label, given in config.calibration.items() if isinstance(config.calibration, dict) else ():
+        found[label] = given if isinstance(given, float) else given.built()
+        if isinstance(given, FactorsConfig):
+            if not config.methods[label].gives_pdfs:
+                message = "its PDFs are not known at every x; give one number"
+                raise InputError(message, ("calibration", label))
+            for name in given.pdfs:
+                with under("calibration", label, "pdfs", name):
+                    choose(dict.fromkeys(pdfs_along_x(problem)), name, "PDF with a band along x")
+    return found
+
+
+def pdfs_along_x(problem: Problem) -> list[str]:
+    theory = problem.model.theory
+    banded = theory.banded(problem.model.form, None)
+    return [name for name in banded if theory.variables(name) == ("x",)]
+
+
+def factors(config: Config, problem: Problem) -> dict[str, Factor]:
+    """Label -> factor, for the methods that the config's `calibration` gives or measured."""
+    if not isinstance(config.calibration, Path):
+        return written_factors(config, problem)
     with under("calibration"):
         stored = _read(config.calibration)
         for part, digest in _setting(config, problem).items():
@@ -77,11 +124,11 @@ def factors(config: Config, problem: Problem) -> dict[str, float]:
                 f"is refused: the form has {misfit} on the measured data, and a factor holds "
                 "only if the form and the errors are right; mend those first"
             )
-        found = {}
+        found: dict[str, Factor] = {}
         for label, entry in entries.items():
             if entry.factor is None:
-                raise InputError(f"has no factor for {label}, which was unreliable in that run")
-            found[label] = entry.factor
+                raise InputError(f"has no factor for {label}, which {entry.refusal}")
+            found[label] = entry.along_x.built() if entry.along_x else entry.factor
     return found
 
 

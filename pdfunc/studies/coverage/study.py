@@ -25,6 +25,7 @@ from pdfunc.studies.coverage.estimators import (
     expected_interval_coverage,
     mean_and_error,
 )
+from pdfunc.studies.coverage.factors import across_truths
 from pdfunc.studies.coverage.ranks import rank_histograms
 from pdfunc.studies.coverage.scorecard import Scorecard
 from pdfunc.studies.coverage.trials import Trials
@@ -40,7 +41,9 @@ class Coverage(Study):
     def __init__(self, config: Config, trials: int) -> None:
         self.config, self.facts = config, {"kind": "coverage", "trials": trials}
         self.problem, self.truth = config.for_coverage()
-        self.trials = Trials(self.problem, self.truth, [*config.methods.values()], config.seed)
+        factors = [*map(calibration.written_factors(config, self.problem).get, config.methods)]
+        methods = [*config.methods.values()]
+        self.trials = Trials(self.problem, self.truth, methods, config.seed, factors)
         if self.truth.truths:
             with under("closure", "truths"):
                 self.truth.truths.prepare(self.problem, trials)
@@ -106,6 +109,10 @@ class Coverage(Study):
                     outcomes, results["truth_name"], labels, scorecard.labels
                 )
                 own |= for_each
+                if found := across_truths(self.problem, method, scorecard, results["truth_name"]):
+                    methods[label]["calibration"]["along_x"] = found.summary
+                    methods[label]["calibrated_verdict"] = found.verdict
+                    own |= {"factors": found.table, "verdicts": found.entered_in(own["verdicts"])}
             for name, table in own.items():
                 tables[name].append({"method": label} | table)
         write_experiment(writer, self.trials.experiment(0), self.trials.truth_of(0), first)

@@ -10,6 +10,7 @@ from pdfunc.ensemble import Band, Ensemble
 from pdfunc.inference.experiment import Experiment
 from pdfunc.inference.truth import Truth
 from pdfunc.methods.base import Method
+from pdfunc.methods.calibrated import Factor, calibrated
 from pdfunc.model.problem import Problem
 from pdfunc.run.encoding import pack_ensemble, pack_json
 from pdfunc.run.tasks import Result
@@ -25,6 +26,8 @@ class Trials:
     truth: Truth
     methods: Sequence[Method]
     seed: int
+    factors: Sequence[Factor | None]
+    """For each method."""
 
     def truth_of(self, trial: int) -> Truth:
         return self.truth.of_trial(self.problem, Streams(self.seed, trial))
@@ -50,7 +53,9 @@ class Trials:
         for trial in trials:
             experiment = self.experiment(trial)
             outcomes = apply_all(self.methods, experiment)
-            for number, (ensemble, band, seconds) in enumerate(outcomes):
+            for number, (fitted, own, seconds) in enumerate(outcomes):
+                method, factor = self.methods[number], self.factors[number]
+                ensemble, band = calibrated(method, fitted, own, experiment.problem.model, factor)
                 parameters = ensemble.parameter_band()
                 interval = self.problem.model.interval(ensemble), ensemble.parameter_interval()
                 lower, _, upper = np.hstack(interval)

@@ -17,6 +17,7 @@ from pdfunc.formats.theory.lhapdf import info_text, member_text
 from pdfunc.formats.theory.lhapdf_grids import Subgrid
 from pdfunc.formats.theory.lhapdf_members import PDG_NUMBERS
 from pdfunc.formats.theory.lhapdf_sets import member_name
+from pdfunc.methods import calibrated
 from pdfunc.model.forms.base import Form
 from pdfunc.model.qcd.evolution import GRID, Z_MASS, Evolution
 from pdfunc.model.qcd.flavours import PARTONS
@@ -47,7 +48,8 @@ def write_lhapdf_set(run: RunReader, config: Config, label: str, to: Path) -> No
     assert evolution is not None
     if ensemble.values is None:  # networks are evaluated whole, and thinned afterwards
         ensemble = ensemble.thinned(MOST_REPLICAS)
-    values = config.methods[label].evaluate(ensemble, model, partial(_partons, model.theory))
+    method = config.methods[label]
+    values = calibrated.evaluate(method, ensemble, model, partial(_partons, model.theory))
     if len(values) < 2 or not np.isfinite(values).all():
         raise InputError(f"{label} has no finite band to export; see its problems in summary.json")
     members = _members(replace(ensemble, values=values).thinned(MOST_REPLICAS))
@@ -57,6 +59,8 @@ def write_lhapdf_set(run: RunReader, config: Config, label: str, to: Path) -> No
         if is_hessian
         else "mem=0: mean of the replicas that follow."
     )
+    if factors := calibrated.factors_of(ensemble):
+        description += f" Errors calibrated for {factors.x[0]:g} <= x <= {factors.x[-1]:g} only."
     info = {"SetDesc": description, "NumMembers": len(members)} | (
         {"ErrorType": "hessian", "ErrorConfLevel": _ONE_SIGMA}
         if is_hessian

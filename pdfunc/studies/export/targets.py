@@ -40,6 +40,8 @@ class _Samples:
             raise InputError(f"{label} has no band to export; see its problems in summary.json")
         if not ensemble.has_correlations:
             raise InputError(f"{label} has a mean and a std but no members; see tables/bands.csv")
+        if ensemble.values is not None:  # a calibration along x holds for these, and no parameter
+            ensemble = replace(ensemble, parameter_names=())
         names = list(ensemble.parameter_names) or _quantity_names(run, label)
         for index, name in enumerate(names):
             while name in _COLUMNS_OF_FORMATS or name in names[:index] + names[index + 1 :]:

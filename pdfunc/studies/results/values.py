@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from pdfunc.arrays import Array
 from pdfunc.ensemble import Ensemble
 from pdfunc.errors import InputError, suggest
+from pdfunc.methods import calibrated
 from pdfunc.methods.base import Method
 from pdfunc.model.problem import Problem
 
@@ -43,7 +44,10 @@ class StoredResult:
         model, method, ensemble = self.problem.model, self.method, self.ensemble
         theory, quantities, data = model.theory, model.quantities, self.problem.data
         if quantity in theory.observable_names:
-            return method.observe(ensemble, model, quantity, place)
+            if not calibrated.factors_of(ensemble):
+                return method.observe(ensemble, model, quantity, place)
+            observable = partial(theory.observable, name=quantity, kinematics=place)
+            return calibrated.evaluate(method, ensemble, model, observable)
         known = [*theory.pdf_names(model.form), *quantities.derived, *model.form.parameters]
         if quantity not in known:
             if quantity in (measured := [*dict.fromkeys(data.observables), *data.dataset_names]):
@@ -57,7 +61,7 @@ class StoredResult:
             raise InputError(f"{quantity} takes one scale at a time")
         x = place.get("x", np.array([0.5]))
         build = partial(quantities.on_grid, theory, name=quantity, x=x, scale=scales[0])
-        return method.evaluate(ensemble, model, build)
+        return calibrated.evaluate(method, ensemble, model, build)
 
     def _rows(self, quantity: str, place: dict[str, Array], each_point: bool) -> Array:
         """Of the band: all at the place's scale, or one for each of its points. Else none."""
