@@ -9,8 +9,10 @@ from pdfunc.inference.minima import Minima
 from pdfunc.inference.objective import Objective
 from pdfunc.model.parameters import Parameters
 from pdfunc.numerics.sampling.density import Coordinates, Density
+from pdfunc.numerics.sampling.mixtures import Mixture
 
 _WIDEST_AXIS = 1.5  # in u, where a flat posterior between two bounds has a width of 1.8
+_LIGHT, _MOST_MODES = 1e-5, 16
 
 
 def density_of(objective: Objective, coordinates: Coordinates) -> Density:
@@ -66,3 +68,23 @@ def main_coordinates(objective: Objective, minima: Minima) -> Coordinates:
     parameters = objective.parameters
     modes, shares = weighed(objective, minima, parameters.upper - parameters.lower)
     return modes[np.argmax(shares > shares.max() / 10)].coordinates(parameters)
+
+
+def mixture_of(
+    modes: list[Mode], shares: Array, parameters: Parameters, coordinates: Coordinates
+) -> Mixture:
+    """These modes in one frame. Another anchor only shifts u, so each keeps its axes."""
+    frames = [mode.coordinates(parameters) for mode in modes]
+    return Mixture(
+        shares / shares.sum(),
+        coordinates.points(np.array([frame.anchor for frame in frames])),
+        np.linalg.solve(coordinates.axes, np.array([frame.axes for frame in frames])),
+    )
+
+
+def modes_mixture(objective: Objective, minima: Minima, coordinates: Coordinates) -> Mixture:
+    """The minima that may matter. Laplace's shares are rough, so they are evened out."""
+    parameters = objective.parameters
+    modes, shares = weighed(objective, minima, parameters.upper - parameters.lower)
+    chosen = [k for k in np.argsort(-shares)[:_MOST_MODES] if shares[k] > _LIGHT]
+    return mixture_of([modes[k] for k in chosen], np.sqrt(shares[chosen]), parameters, coordinates)

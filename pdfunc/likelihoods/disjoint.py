@@ -7,7 +7,6 @@ from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
-from scipy.special import ndtr
 
 from pdfunc.arrays import Array, Table, stack_tables
 from pdfunc.ensemble import Ensemble
@@ -125,17 +124,11 @@ def _unconstrained(component: Experiment, joint: Array) -> list[str]:
 
 def _laplace_log_evidence(component: Experiment) -> float:
     """The normalised posterior's peak times its Gaussian volume; NaN if a prior is improper."""
-    objective, parameters = component.objective, component.objective.parameters
-    mean, std = parameters.prior_mean, parameters.prior_std
-    inside = ndtr((parameters.upper - mean) / std) - ndtr((parameters.lower - mean) / std)
-    normal = np.sqrt(2 * np.pi) * std * inside
-    volumes = np.where(parameters.has_prior, normal, parameters.upper - parameters.lower)
-    steps = component.survey.shape.steps
-    if component.survey.shape.flat or not (
-        np.isfinite(volumes).all() and volumes.all() and np.isfinite(steps).all()
-    ):
+    objective, shape = component.objective, component.survey.shape
+    volume = objective.parameters.log_prior_volume
+    if shape.flat or not (np.isfinite(volume) and np.isfinite(shape.steps).all()):
         return np.nan
-    occupied = np.linalg.slogdet(np.sqrt(2 * np.pi) * steps / volumes)[1]
+    occupied = np.linalg.slogdet(np.sqrt(2 * np.pi) * shape.steps)[1] - volume
     return float(objective.log_normalisation - component.minima.chi2[0] / 2 + occupied)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields
 
 import numpy as np
+from scipy.special import log_ndtr, ndtr, ndtri
 
 from pdfunc.arrays import Array
 
@@ -64,8 +65,6 @@ class Parameters:
 
     def prior_draws(self, generator: np.random.Generator, count: int) -> Array:
         """[draw, parameter]: uniform in a range, or normal and cut at the range. See is_proper."""
-        from scipy.special import ndtr, ndtri
-
         uniform = generator.random((count, len(self)))
         with np.errstate(invalid="ignore"):
             ends = (np.array([self.lower, self.upper]) - self.prior_mean) / self.prior_std
@@ -79,6 +78,16 @@ class Parameters:
     def is_proper(self) -> Array:
         """Whether each has a prior that can be normalised."""
         return self.has_range | self.has_prior
+
+    @property
+    def log_prior_volume(self) -> float:
+        """The logarithm of the integral of exp(-chi2 / 2) of the priors, over the ranges."""
+        with np.errstate(all="ignore"):
+            ends = (np.array([self.lower, self.upper]) - self.prior_mean) / self.prior_std
+            # Reflected into the lower tail, where the logarithms keep their digits.
+            low, high = log_ndtr(np.where(ends[0] > 0, -ends[::-1], ends))
+            normal = np.log(np.sqrt(2 * np.pi) * self.prior_std * -np.expm1(low - high)) + high
+            return float(np.where(self.has_prior, normal, np.log(self.upper - self.lower)).sum())
 
     def spans(self, point: Array, widths: Array) -> Array:
         """The length of each range. Without one, ten times the parameter's size and width."""

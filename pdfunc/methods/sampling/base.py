@@ -1,5 +1,6 @@
 """What the Bayesian methods share, and the loop that runs Markov chains until they converge."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, ClassVar, NamedTuple
 
@@ -9,6 +10,7 @@ from pydantic import Field
 from pdfunc.arrays import Array
 from pdfunc.ensemble import Ensemble
 from pdfunc.errors import InputError
+from pdfunc.inference.evidence import log_evidence
 from pdfunc.inference.experiment import Experiment
 from pdfunc.inference.posterior import density_of, main_coordinates
 from pdfunc.methods.base import Method
@@ -23,7 +25,9 @@ from pdfunc.options import Count
 
 LARGEST_R_HAT = 1.01
 _GRADIENTS = 4000
+_DRAWS_PER_SAMPLE = 8  # the most for ln Z, which so stays a small part of the cost
 _FEW_JUDGED, _MOST_JUDGED = 4000, 2**17  # samples; thinning can only overstate an error
+_FOR_EVIDENCE = 8000
 _UNVISITED_VARIANCE = 0.1
 _ROUNDS_TO_REACH_A_TAIL = 3
 Draws = Annotated[Count, Field(ge=8)]
@@ -31,6 +35,9 @@ Draws = Annotated[Count, Field(ge=8)]
 
 class Sampler(Method):
     min_ess: Count = 400
+
+    evidence_aim: ClassVar[float] = 0.02
+    """The error of ln Z at which no more draws are spent on it."""
 
     def check(self, problem: Problem) -> None:
         super().check(problem)
@@ -49,6 +56,15 @@ class Sampler(Method):
 
     def sample(self, experiment: Experiment, generator: np.random.Generator) -> Ensemble:
         raise NotImplementedError
+
+    def evidence(self, experiment: Experiment, batches: Batches, ess: float) -> dict[str, float]:
+        """Entries for the summary; none if the samples cannot give ln Z."""
+        objective, generator = experiment.objective.compressed, experiment.streams.generator("ln Z")
+        most = _DRAWS_PER_SAMPLE * len(batches.samples)
+        found = log_evidence(
+            objective, experiment.minima, batches, ess, self.evidence_aim, most, generator
+        )
+        return {"log_evidence": found.value, "log_evidence_error": found.error} if found else {}
 
     def failure(self, experiment: Experiment, reason: str) -> Ensemble:
         names = experiment.objective.parameters.names
@@ -105,6 +121,12 @@ class MarkovSampler(Sampler):
         """Tune, then take `draws` draws from each start."""
         raise NotImplementedError
 
+    def runner(
+        self, experiment: Experiment, generator: np.random.Generator
+    ) -> Callable[[Stage], Chains]:
+        """What runs each round. It may learn from those before."""
+        return self.advance
+
     def judge(self, samples: Array, names: tuple[str, ...], draws: int, chains: Chains) -> Round:
         r_hat, ess = np.transpose([r_hat_and_ess(each) for each in np.moveaxis(samples, -1, 0)])
         flags = self.ess_flags(ess, names)
@@ -153,8 +175,9 @@ class MarkovSampler(Sampler):
             return self.failure(experiment, "the model is not finite around the best fit")
         cap = self.draws or self.max_draws
         draws, rounds = self.draws or min(self.first_draws, cap), list[Round]()
+        advance = self.runner(experiment, generator)
         while True:
-            chains = self.advance(Stage(density, starts, draws, rounds, generator))
+            chains = advance(Stage(density, starts, draws, rounds, generator))
             samples = density.parameters(chains.points)
             last = self.judge(samples, names, draws, chains)
             last = self.judge_widths(last, density, chains.points, names, experiment.problem.model)
@@ -176,11 +199,14 @@ class MarkovSampler(Sampler):
                 f"the posterior of {last.unvisited} has a far tail that the chains never reached; "
                 "use nested, or a `range` that leaves it out"
             )
+        summary = last.summary | {"chains": len(samples), "draws": draws, "rounds": len(rounds)}
+        batches = Batches.of_chains(samples, _FOR_EVIDENCE)
+        summary |= self.evidence(experiment, batches, min(summary["ess"], len(batches.samples)))
         return Ensemble.of_samples(
             members,
             names,
             flags=(*flags, *self.other_flags(last)),
-            summary=last.summary | {"chains": len(samples), "draws": draws, "rounds": len(rounds)},
+            summary=summary,
             arrays={"chain": np.arange(len(samples)).repeat(samples.shape[1])},
         )
 

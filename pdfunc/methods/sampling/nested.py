@@ -42,6 +42,7 @@ class Nested(Sampler):
 
     effort: ClassVar[frozenset[str]] = frozenset({"min_ess", "live_points", "runs"})
     other_modes_cure: ClassVar[str] = "raise `live_points`"
+    evidence_aim: ClassVar[float] = 0.002
 
     def live_count(self, size: int) -> int:
         return self.live_points or max(_FEWEST_LIVE, _LIVE_PER_PARAMETER * size)
@@ -117,11 +118,16 @@ class Nested(Sampler):
         error = precision.of_parameters(batches, result.parameter_names, self.min_ess)
         of_curves = precision.of_curves(batches, experiment.problem.model, self.min_ess)
         flags += [f"{p}; raise `live_points`" for p in error.flags or of_curves.flags]
+        own = {
+            "log_evidence": merged.logz[-1] + objective.log_normalisation,
+            "log_evidence_error": merged.logzerr[-1],
+        }
+        refined = self.evidence(experiment, batches, ess) or own
         summary = {
             "ess": ess,
             "width_error": error.relative,
-            "log_evidence": merged.logz[-1] + objective.log_normalisation,
-            "log_evidence_error": merged.logzerr[-1],
+            **min(own, refined, key=lambda each: each["log_evidence_error"]),
+            **{f"unrefined_{key}": value for key, value in own.items()},
             "iterations": len(weights),
         }
         arrays = {

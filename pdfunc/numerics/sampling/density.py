@@ -27,6 +27,15 @@ class Coordinates(NamedTuple):
     shift: Array
     axes: Array
 
+    def points(self, parameters: Array) -> Array:
+        """z at parameters[point, parameter]. One that has rounded onto its bound stays finite."""
+        moves, inside = parameters - self.anchor, 1e-16 - 1
+        u = np.log1p((self.below * moves).clip(inside)) - np.log1p(
+            (-self.above * moves).clip(inside)
+        )
+        u = np.where(self.below + self.above > 0, u, moves)
+        return np.linalg.solve(self.axes, (u - self.shift).T).T
+
 
 class State(NamedTuple):
     system: WhitenedTape

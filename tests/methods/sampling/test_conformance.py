@@ -70,7 +70,7 @@ def test_a_linear_gaussian_problem_gives_its_analytic_posterior(fit, tmp_path, l
     band = run.table("bands").query("quantity == 'y'")[: len(X)]
     widths = np.sqrt(np.diag(DESIGN @ covariance @ DESIGN.T))
     assert band["std"].to_numpy() == pytest.approx(widths, rel=noise)
-    if label == "nested":
+    if "ess" in result:
         error = result["log_evidence_error"]
-        assert error < 0.25
+        assert error < 0.03
         assert result["log_evidence"] == pytest.approx(log_evidence, abs=3.5 * error)

@@ -29,8 +29,9 @@ def assert_matches(run, label, mean, std, log_evidence):
     found, noise = parameters_of(run, label), 4 / np.sqrt(result["ess"])
     assert (found[0] - mean) / std == pytest.approx(0, abs=noise)
     assert found[1] == pytest.approx(std, rel=noise)
-    if label == "nested":
+    if log_evidence is not None:
         error = result["log_evidence_error"]
+        assert error < 0.03
         assert result["log_evidence"] == pytest.approx(log_evidence, abs=3.5 * error)
 
 
@@ -105,8 +106,9 @@ def test_chains_that_miss_a_mode_are_unreliable_and_nested_weighs_both(fit, tmp_
     joint = stats.norm(grid**2, 0.3).pdf(4) * stats.norm(tilt * grid, 0.3).pdf(0.3) / 6
     result, nested = run.summary["methods"]["nested"], run.ensemble("nested")
     assert result["status"] == "ok"
-    error = result["log_evidence_error"]
-    assert result["log_evidence"] == pytest.approx(quadrature(grid, joint)[2], abs=3.5 * error)
+    for each in run.summary["methods"].values():  # the search knows the mode that chains miss
+        error = each["log_evidence_error"]
+        assert each["log_evidence"] == pytest.approx(quadrature(grid, joint)[2], abs=3.5 * error)
     share = joint[grid < 0].sum() / joint.sum()
     assert nested.weights @ (nested.parameters[:, 0] < 0) == pytest.approx(share, abs=0.08)
 
