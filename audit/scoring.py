@@ -11,6 +11,8 @@ from audit.problems import generate
 from audit.quadrature import exact_intervals
 
 WIDTH_OFF, POSITION_OFF = 0.3, 0.5  # as shares of the exact interval's width
+# A tenth of the defaults, at which one hopeless problem takes minutes.
+_SHORTER = {"emcee": {"max_draws": 20_000}, "metropolis": {"max_draws": 100_000}}
 
 
 def score(seed: int, number: int, methods: list[str]) -> pd.DataFrame:
@@ -18,7 +20,8 @@ def score(seed: int, number: int, methods: list[str]) -> pd.DataFrame:
     family, problem = generate(seed, number)
     (lower, median, upper), nodes = exact_intervals(problem)
     with tempfile.TemporaryDirectory() as folder:
-        config = problem.config(Path(folder)) | {"methods": methods, "seed": number}
+        options = {method: _SHORTER.get(method, {}) for method in methods}
+        config = problem.config(Path(folder)) | {"methods": options, "seed": number}
         run = pdfunc.fit(config, out=folder, workers=1)
         bands = run.table("bands").query("role == 'pdf'")
         parameters = run.table("parameters").rename(columns={"parameter": "quantity"})
