@@ -138,6 +138,7 @@ class Canvas:
         corners = frame.box[:2] + frame.box[2:] * np.stack(np.meshgrid(x, y), axis=-1)
         colours = colormaps["RdBu_r"].with_extremes(bad="0.7")((cells.values.ravel() + 1) / 2)
         style: Style = {"facecolors": colours, "edgecolors": "face", "linewidths": 0.2}
+        style["rasterized"] = True
         self.figure.add_artist(QuadMesh(corners, transform=self.figure.dpi_scale_trans, **style))
 
     def _points(self, frame: "_Frame", points: Points) -> None:

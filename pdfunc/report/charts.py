@@ -111,11 +111,6 @@ class Along:
         ends = [self.line(end, thin) for end in (low, high) if edges]
         return [area, self.line(centre, style), *ends]
 
-    def scale(self) -> Scale:
-        if self.bins is not None:
-            return Scale.around(self.bins, margin=0.02)
-        return Scale.around(self.x, margin=0 if self.is_curve else 0.06)
-
     def _steps(self) -> Array:
         assert self.bins is not None
         return np.column_stack([self.bins, self.x * np.nan]).ravel()
@@ -123,6 +118,12 @@ class Along:
     def _dot(self, style: Style) -> Style:
         size = 4 if len(self.x) < 10 else 2.5 if len(self.x) < 100 else 1.6
         return {"color": style["color"], "marker": "s", "markersize": size, "markeredgewidth": 0}
+
+
+def is_function(x: Array, y: Array) -> bool:
+    """Whether a line can join them: x is in order, and where it repeats, so does y."""
+    same = np.diff(x) == 0
+    return x[0] < x[-1] and np.allclose(y[1:][same], y[:-1][same], rtol=1e-3, atol=0)
 
 
 def _stepped(values: Any) -> Array:

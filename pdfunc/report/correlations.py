@@ -22,7 +22,7 @@ from pdfunc.report.style import MOST_PANELS, Plot, line_style, shortened, styled
 from pdfunc.report.typeset import in_words, of_quantity, symbol
 from pdfunc.run.reader import RunReader
 
-_MOST_NAMED = 50
+_MOST_NAMED, _MOST_PARAMETERS = 50, 250
 _MOST_MAPS = 12
 
 
@@ -125,7 +125,10 @@ def parameter_correlations(label: str, ensemble: Ensemble) -> Plot:
     if ensemble.unreliable_parameters:
         caption += " Those whose errors are unreliable are grey."
         deviations[:, np.isin(ensemble.parameter_names, ensemble.unreliable_parameters)] = np.nan
-    draw = partial(_draw_matrix, deviations.T @ deviations, ensemble.parameter_names)
+    if deviations.shape[1] > _MOST_PARAMETERS:
+        caption += f" Only the first {_MOST_PARAMETERS} are drawn."
+    deviations, names = deviations[:, :_MOST_PARAMETERS], ensemble.parameter_names
+    draw = partial(_draw_matrix, deviations.T @ deviations, names[:_MOST_PARAMETERS])
     return Plot("parameter-correlations", caption, draw)
 
 

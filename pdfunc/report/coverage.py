@@ -8,7 +8,7 @@ import pandas as pd
 from pdfunc.report.charts import Along, Chart, Graph, Mark, Points, heights
 from pdfunc.report.curves import Page, Panel, Rows, curve_pages, observable_pages
 from pdfunc.report.overview import TextTable, with_error
-from pdfunc.report.rows import flagged_labels, in_order
+from pdfunc.report.rows import flagged_labels, in_order, with_kinematics
 from pdfunc.report.scales import Scale
 from pdfunc.report.sheet import Sheet
 from pdfunc.report.style import GUIDE, Plot, line_style, styled
@@ -24,7 +24,8 @@ def coverage_section(runs: Sequence[RunReader]) -> Iterator[Plot | TextTable]:
     run = runs[0]
     if not run.has_table("coverage"):
         return
-    table, labels = in_order(run.table("coverage"), run.labels), flagged_labels(run)
+    table = in_order(with_kinematics(run.table("coverage"), run), run.labels)
+    labels = flagged_labels(run)
     found = coverage_pages(table)
     yield from coverage_plots("coverage", "Coverage", found, labels)
     if "interval_coverage" in table and not table["interval_coverage"].equals(table["coverage"]):

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pdfunc.arrays import Array
-from pdfunc.report.charts import Along, Chart, Graph
+from pdfunc.report.charts import Along, Chart, Graph, is_function
 from pdfunc.report.rows import variables
 from pdfunc.report.scales import Scale
 from pdfunc.report.slices import main_variable
@@ -41,16 +41,16 @@ class Panel:
         for order in np.unique(table["order"]):
             rows = np.flatnonzero(table["order"] == order)
             rows = rows[x[rows].argsort(kind="stable")]
-            along = Along(x[rows], self.axis != "point" and bool(np.diff(x[rows]).all()))
+            height = table["width"][rows] if "width" in table else x[rows] * np.nan
+            along = Along(x[rows], self.axis != "point" and is_function(x[rows], height))
             found.append((int(order), along, {name: each[rows] for name, each in table.items()}))
         return found
 
     def chart(self, *graphs: Graph, title: str | None = None) -> Chart:
         x = np.concatenate([along.x for _, along, _ in self.curves])
         is_curve = all(along.is_curve for _, along, _ in self.curves)
-        scale = Along(x, is_curve).scale()
-        if self.axis == "point":
-            scale = Scale(x.min() - 0.7, x.max() + 0.7, is_whole=True)
+        scale = Scale.of_places(x, 0 if is_curve else 0.06)
+        scale = Scale.of_points(x) if self.axis == "point" else scale
         name = self.axis_name or self.axis
         is_luminosity = name == "M" and "role" in self.rows and self.rows["x"].isna().all()
         label = symbol(name, UNITS | {"M": "GeV"} if is_luminosity else UNITS)
@@ -143,13 +143,13 @@ def observable_pages(table: pd.DataFrame, worst_by: str | None = None) -> list[P
         omission = f" Of {len(groups)} data sets, the {MOST_SETS} with the lowest {worst_by}."
         groups = sorted(groups, key=lambda group: group[1][worst_by].mean())[:MOST_SETS]
     panels = [
-        Panel(quantity, set_title(dataset, quantity, table), rows, main_variable(rows))
+        Panel(quantity, _set_title(dataset, quantity, table), rows, main_variable(rows))
         for (dataset, quantity), rows in groups
     ]
     return pages(panels, "-observables", omission=omission)
 
 
-def set_title(dataset: str, quantity: str, table: pd.DataFrame) -> str:
+def _set_title(dataset: str, quantity: str, table: pd.DataFrame) -> str:
     """The set's name, with the observable's if the set has several."""
     if dataset in ("", quantity):
         return symbol(quantity)

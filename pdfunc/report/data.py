@@ -12,8 +12,8 @@ import pandas as pd
 from pdfunc.arrays import Array
 from pdfunc.report.axis_names import AxisNames, axis_names
 from pdfunc.report.bands import band_legend, band_marks
-from pdfunc.report.charts import Along, Chart, Graph, Mark, Note, Points, heights
-from pdfunc.report.curves import MOST_SETS, in_parts, set_title
+from pdfunc.report.charts import Along, Chart, Graph, Mark, Note, Points, heights, is_function
+from pdfunc.report.curves import MOST_SETS, in_parts
 from pdfunc.report.reach import reach_plots
 from pdfunc.report.rows import (
     INTERVAL,
@@ -21,6 +21,7 @@ from pdfunc.report.rows import (
     bin_edges,
     flagged_labels,
     read_bands,
+    read_data,
     what_bands_are,
     which_trial,
 )
@@ -64,7 +65,7 @@ def data_section(runs: Sequence[RunReader]) -> Iterator[Plot]:
     run = runs[0]
     if not (run.has_table("bands") and run.has_table("data")):
         return
-    table, data = read_bands(run), run.table("data")
+    table, data = read_bands(run), read_data(run)
     table = table[table["role"] == "observable"]
     if data.empty or table.empty:
         return
@@ -73,12 +74,13 @@ def data_section(runs: Sequence[RunReader]) -> Iterator[Plot]:
     labels = flagged_labels(run)
 
     def plot(name: str, own: list[_Set], sheet: Sheet) -> Plot:
+        names = [each.points["dataset"].iloc[0] for each in own]
         caption = (
-            f"{own[0].title if len(own) == 1 else 'Data'}{which_trial(run)}: the data with their "
+            f"{names[0] if len(own) == 1 else 'Data'}{which_trial(run)}: the data with their "
             f"total errors, and the predictions with {what_bands_are(table)}. Below: all divided "
             f"by the mean of {first}."
         )
-        rows = table[table["dataset"].isin([each.points["dataset"].iloc[0] for each in own])]
+        rows = table[table["dataset"].isin(names)]
         legend: Legend = [*band_legend(rows, labels), ("data", DATA)]
         if any(each.is_shifted for each in own):
             legend.append(("without the fitted shifts", UNSHIFTED))
@@ -92,7 +94,7 @@ def data_section(runs: Sequence[RunReader]) -> Iterator[Plot]:
         yield plot(f"observables{suffix}", own, Sheet([*map(_whole, own)], [], "", (1.7, 0.85)))
     for number, each in enumerate(each for each in sets if len(each.cut.slices) > 1):
         # The number keeps apart names that differ only in case, or not at all.
-        yield plot(f"data-{number + 1}-{each.points['dataset'].iloc[0]}", [each], _sliced(each))
+        yield plot(f"data-{number + 1:02}-{each.points['dataset'].iloc[0]}", [each], _sliced(each))
     yield from reach_plots(data)
 
 
@@ -123,7 +125,7 @@ def _sets(
         groups.sort(key=lambda group: -excess[group[1]].sum() / math.sqrt(len(group[1])))
     sets, known = [], axis_names(run)
     for (dataset, quantity), rows in groups[:MOST_SETS]:
-        points, title = data.iloc[rows], set_title(dataset, quantity, data)
+        points, title = data.iloc[rows], dataset if dataset != quantity else symbol(dataset)
         names = known.get(dataset, AxisNames())
         cut = slicing(points, names.units)
         sets.append(_Set(title, points, bands[..., rows], is_unreliable[:, rows], cut, names))
@@ -139,7 +141,9 @@ def _marks(data: _Set, part: Slice) -> tuple[Along, list[Mark], list[Mark]]:
     )
     edges = bin_edges(points, data.cut.axis)
     bins = None if edges is None else edges.to_numpy()[rows]
-    along = Along(x, part.is_curve, bins)
+    # Without a variable, a prediction is a box, which its measurement does not hide.
+    boxes = np.add.outer(x, [-0.3, 0.3]) if data.cut.axis == "point" else bins
+    along = Along(x, part.is_curve and is_function(x, theory), boxes)
     both: list[list[Mark]] = []
     for unit in (np.ones(len(x)), np.where(theory == 0, np.nan, theory)):
         both.append([])
@@ -166,7 +170,7 @@ def _scales(values: list[Mark], ratios: list[Mark], above: float = 0.0) -> tuple
     if not scale.is_log:
         scale = Scale.around(heights(values), np.inf, above=above)
     points = [mark for mark in ratios if isinstance(mark, Points)]
-    return scale, Scale.about(1, heights(points) - 1, most=1)
+    return scale, Scale.about(1, heights(points) - 1, most=1, kept=0.9)
 
 
 def _chart(data: _Set, title: str, x: Scale, y: tuple[Scale, Scale], *marks: list[Mark]) -> Chart:
@@ -176,9 +180,7 @@ def _chart(data: _Set, title: str, x: Scale, y: tuple[Scale, Scale], *marks: lis
 
 def _horizontal(data: _Set, alongs: list[Along]) -> Scale:
     x = finite(*(each.x if each.bins is None else each.bins for each in alongs))
-    if data.cut.axis == "point":
-        return Scale(x.min() - 0.7, x.max() + 0.7, is_whole=True)
-    return Scale.around(x, 30)
+    return Scale.of_points(x.round()) if data.cut.axis == "point" else Scale.of_places(x)
 
 
 def _whole(data: _Set) -> Chart:

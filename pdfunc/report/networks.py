@@ -10,7 +10,16 @@ from matplotlib.figure import Figure
 
 from pdfunc.arrays import Array
 from pdfunc.report.overview import TextTable
-from pdfunc.report.style import MOST_PANELS, Plot, add_legend, line_style, panels, set_scale
+from pdfunc.report.style import (
+    MOST_PANELS,
+    Plot,
+    add_legend,
+    line_style,
+    name_axes,
+    panels,
+    set_scale,
+)
+from pdfunc.report.typeset import symbol, write
 from pdfunc.run.reader import RunReader
 
 _MOST_CURVES = 100
@@ -75,7 +84,7 @@ def draw_losses(arrays: dict[str, Array]) -> Figure:
         for which in range(1 + has_validation):
             axes.plot(shown, history[which, shown], **line_style(which))
         axes.axvline(max(1, arrays["best_epoch"][replica]), **_KEPT)
-        axes.set(title=f"replica {replica}", xlabel="epoch", ylabel="chi2 per point")
+        axes.set(title=f"replica {replica}", xlabel="epoch", ylabel="χ² per point")
         set_scale(axes, "x", shown)
         set_scale(axes, "y", history, span=10)
     add_legend(figure, ["training", "validation"][: 1 + has_validation], kept=_KEPT)
@@ -89,7 +98,7 @@ def draw_members(arrays: dict[str, Array]) -> Figure:
         x, curves = arrays["curve_x"][index], arrays["curves"][:_MOST_CURVES, index]
         faint = max(0.15, 1 / np.sqrt(len(curves)))
         axes.plot(x, curves.T, linewidth=0.6, alpha=faint, **line_style(0))
-        axes.set(title=str(name), xlabel="x")
+        name_axes(axes, "x", str(name))
         set_scale(axes, "x", x)
     return figure
 
@@ -107,7 +116,8 @@ def draw_exponents(curves: pd.DataFrame, ranges: pd.DataFrame) -> Figure:
         axes.plot(rows["x"], median, **style)
         for edge in last.loc[(name, exponent), ["low", "high"]]:
             axes.axhline(edge, **_RANGE)
-        axes.set(title=str(name), xlabel="x", ylabel=exponent)
+        write(axes.title, symbol(str(name)))
+        name_axes(axes, "x", exponent)
         set_scale(axes, "x", rows["x"])
     add_legend(figure, ["effective exponent"], range=_RANGE)
     return figure

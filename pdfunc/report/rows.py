@@ -24,9 +24,35 @@ def variables(table: pd.DataFrame) -> list[str]:
 
 def bin_edges(rows: pd.DataFrame, variable: str) -> pd.DataFrame | None:
     names = [variable + edge for edge in _EDGES]
-    if set(names) <= set(rows) and (rows[names[0]] < rows[names[1]]).all():
-        return rows[names]
-    return None
+    if not set(names) <= set(rows):
+        return None
+    width = rows[names[1]] - rows[names[0]]
+    return rows[names] if ((width > 0) & np.isfinite(width)).all() else None
+
+
+def read_data(run: RunReader) -> pd.DataFrame:
+    """A point that has only the edges of a bin stands in its middle."""
+    data = run.table("data")
+    low, high = _EDGES
+    for name in [each.removesuffix(low) for each in data if str(each).endswith(low)]:
+        if name + high in data:
+            middle = (data[name + low] + data[name + high]) / 2
+            if name not in data:
+                data.insert(list(data).index("Q2") + 1, name, np.nan)
+            data[name] = data[name].fillna(middle[np.isfinite(middle)])
+    return data
+
+
+def with_kinematics(table: pd.DataFrame, run: RunReader) -> pd.DataFrame:
+    """Rows of observables get all their variables, of which the theory may have needed few."""
+    data = read_data(run).astype({"point": float})
+    own = table[POINT].astype({"point": float}).merge(data, how="left", on=POINT)
+    table = table.reset_index(drop=True)
+    for name in variables(data):
+        if name not in table:
+            table.insert(list(table).index("Q2") + 1, name, np.nan)
+        table[name] = table[name].fillna(own[name])
+    return table
 
 
 def in_order(table: pd.DataFrame, labels: list[str]) -> pd.DataFrame:

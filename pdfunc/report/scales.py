@@ -13,6 +13,7 @@ from pdfunc.report.typeset import power_of_ten, tick
 
 _FAR = 50.0  # lengths of the axis
 _FLAT = 1e-9
+_CROWDED_SPAN = 15
 
 
 def finite(*arrays: Any) -> Array:
@@ -46,14 +47,28 @@ class Scale:
         return cls(low, high, is_log)
 
     @classmethod
-    def about(cls, centre: float, distances: Any, most: float = np.inf) -> "Scale":
-        """Wide enough for all the `distances`, unless a few would flatten the rest."""
+    def of_places(cls, places: Any, margin: float = 0.06) -> "Scale":
+        """Logarithmic only if the places also crowd at the lower end."""
+        places = finite(places)
+        is_crowded = len(places) and np.median(places) < places.max() / 5
+        return cls.around(places, _CROWDED_SPAN if is_crowded else np.inf, margin)
+
+    @classmethod
+    def of_points(cls, numbers: Array) -> "Scale":
+        return cls(numbers.min() - 0.7, numbers.max() + 0.7, is_whole=True)
+
+    @classmethod
+    def about(cls, centre: float, distances: Any, most: float = np.inf, kept: float = 0.0) -> "Scale":
+        """Wide enough for all the `distances`, unless a few would flatten the rest.
+
+        It holds at least the share `kept` of them.
+        """
         distances = np.abs(finite(distances))
         if not distances.any():
             return cls(centre - 0.1, centre + 0.1)
         typical = np.quantile(distances, 0.75) or distances.max()
         reach = 1.1 * min(distances.max(), 3 * typical, max(most, typical))
-        reach = max(reach, _FLAT * abs(centre))
+        reach = max(reach, 1.1 * np.quantile(distances, kept), _FLAT * abs(centre))
         return cls(centre - reach, centre + reach)
 
     def share(self, values: Any) -> Array:
@@ -74,7 +89,9 @@ class Scale:
             if high - low < min(count / 3, 1.7):
                 return np.outer(10**powers, [1, 2, 5]).ravel()
             return np.asarray(10 ** powers[powers % np.ceil((high - low) / (count + 0.5)) == 0])
-        locator = MaxNLocator(count, steps=[1, 2, 5, 10], integer=self.is_whole, min_n_ticks=2)
+        locator = MaxNLocator(
+            count, steps=[1, 2, 5, 10], integer=self.is_whole, min_n_ticks=2 - self.is_whole
+        )
         return np.asarray(locator.tick_values(self.low, self.high))
 
     @cached_property

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pdfunc.arrays import Array
 from pdfunc.report.rows import bin_edges, variables
-from pdfunc.report.typeset import UNITS, between, in_words
+from pdfunc.report.typeset import UNITS, between, in_words, settings
 
 _MOST_SLICES = 49
 _POINTS_A_RANGE, _MOST_RANGES = 12, 12
@@ -91,14 +91,15 @@ def _others_vary(points: pd.DataFrame, name: str, names: list[str]) -> bool:
 
 def _slice(title: str, part: Array, position: Array, is_smooth: bool) -> Slice:
     part = part[position[part].argsort(kind="stable")]
-    return Slice(title, part, is_smooth and len(part) > 1 and bool(np.diff(position[part]).all()))
+    return Slice(title, part, is_smooth and len(part) > 1)
 
 
 def _title(point: pd.DataFrame, name: str, units: Mapping[str, str]) -> str:
     if (edges := bin_edges(point, name)) is not None:
         low, high = edges.iloc[0]
         return between(name, low, high, units)
-    return in_words({name: point[name].iloc[0]}, units)
+    # Dozens of scales would be slow to typeset.
+    return (in_words if name == "Q2" else settings)({name: point[name].iloc[0]}, units)
 
 
 def _ranges(scale: Array, position: Array) -> list[Slice]:

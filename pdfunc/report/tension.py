@@ -36,9 +36,7 @@ def tension_section(runs: Sequence[RunReader]) -> Iterator[Plot | TextTable]:
         "uncorrelated error. Left, in the order of the data; right, against a unit normal."
     )
     yield Plot("pulls", caption, _pulls(pulls[pulls["method"] == first]))
-    if run.has_table("shifts"):
-        shifts = run.table("shifts")
-        shifts = shifts[shifts["method"] == first]
+    if (shifts := _named_shifts(run, first)) is not None:
         caption = f"{first}: fitted shifts of the correlated systematics, over their prior errors."
         if len(shifts) > _MOST_SHIFTS:
             caption += f" The largest {_MOST_SHIFTS} of {len(shifts)}."
@@ -52,6 +50,15 @@ def tension_section(runs: Sequence[RunReader]) -> Iterator[Plot | TextTable]:
     rays = read_rows(run, "eigendirections") if run.has_table("eigendirections") else []
     if limited := [ray for ray in rays if ray.get("limited_by")]:
         yield _limits(limited)
+
+
+def _named_shifts(run: RunReader, label: str) -> pd.DataFrame | None:
+    """The modes of a covariance matrix are no systematics that anyone would know."""
+    if not run.has_table("shifts"):
+        return None
+    table = run.table("shifts")
+    table = table[(table["method"] == label) & ~table["source"].str.startswith("covariance (")]
+    return table if len(table) else None
 
 
 def _chi2_plot(sets: pd.DataFrame) -> Iterator[Plot]:

@@ -92,7 +92,8 @@ def of_quantity(variable: str, quantity: str) -> str:
 
 
 def amount(name: str, value: float, units: Mapping[str, str] = UNITS) -> str:
-    return f"{float(f'{value:.4g}'):g} {units.get(name, '')}".rstrip()
+    number = f"{float(f'{value:.5g}'):g}".replace("-", "\N{MINUS SIGN}", value < 0)
+    return f"{number} {units.get(name, '')}".rstrip()
 
 
 def in_words(values: Mapping[str, float], units: Mapping[str, str] = UNITS) -> str:

@@ -19,7 +19,7 @@ def notes(sheet):
 def test_dis_stands_against_x_in_panels_of_the_scale():
     x, scale = (each.ravel() for each in np.meshgrid([0.3, 1e-3, 0.02], [5.0, 50.0]))
     found = plots(data_section([measured(rows("F2p", dataset="A", x=x, Q2=scale), x * scale)]))
-    sheet = found["data-1-A"].draw
+    sheet = found["data-01-A"].draw
     assert notes(sheet) == ["Q² = 5 GeV²", "Q² = 50 GeV²"]
     (points,) = marks(sheet.charts[1].graphs[0], Points, **DATA)
     np.testing.assert_allclose([points.x, points.y], [[1e-3, 0.02, 0.3], [0.05, 1, 15]])
@@ -35,7 +35,7 @@ def test_collider_data_keep_their_bins_and_charges_and_get_a_reach():
     other = rows("top", dataset="top", m_t2=[3e4], sqrts=[8000.0])
     table = pd.concat([rows("W", dataset="W", **place), other], ignore_index=True)
     found = plots(data_section([measured(table, 2.0)]))
-    sheet = found["data-1-W"].draw
+    sheet = found["data-01-W"].draw
     assert notes(sheet) == ["points 0 to 2", "points 3 to 5"]
     graph = sheet.charts[0].graphs[0]
     assert marks(graph, Points)[0].bins.tolist() == [[0, 1], [1, 1.5], [1.5, 3]]
@@ -50,7 +50,14 @@ def test_data_without_x_take_their_own_variable():
     one = plots(data_section([measured(rows("M", dataset="M", nu=nu[:5]), 2.0)]))
     assert ([*one], one["observables"].draw.charts[0].label) == (["observables"], r"$\nu$")
     (two,) = data_section([measured(rows("M", dataset="M", nu=nu, z=z), 2.0)])
-    assert notes(two.draw) == ["z = 1", "z = 2"]
+    assert notes(two.draw) == ["$z$ = 1", "$z$ = 2"]
+
+
+def test_a_point_with_only_edges_stands_in_its_bin():
+    table = rows("n", dataset="n", z_low=[0.0, 1.0], z_high=[1.0, 4.0])
+    (plot,) = data_section([measured(table, 2.0)])
+    (points,) = marks(plot.draw.charts[0].graphs[0], Points)
+    assert (points.x.tolist(), points.bins.tolist()) == ([0.5, 2.5], [[0, 1], [1, 4]])
 
 
 def test_the_shifted_data_are_those_of_the_closed_form(fit, tmp_path):

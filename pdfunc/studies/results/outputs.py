@@ -9,6 +9,7 @@ from pdfunc.arrays import Array, Table
 from pdfunc.ensemble import Band, Ensemble
 from pdfunc.inference.experiment import Experiment
 from pdfunc.inference.truth import Truth
+from pdfunc.model.labels import as_columns
 from pdfunc.model.model import Model
 from pdfunc.numerics import graph
 from pdfunc.numerics.compiler.program import Program
@@ -49,6 +50,7 @@ def write_experiment(
         writer.write_table(name, *parts)
     writer.write_table("minima", experiment.minima.table(names))
     points = {name: column[: len(data)] for name, column in labels.items() if name != "role"}
+    points |= as_columns(data.variables)  # those that the theory does not need place them too
     measured = {
         "value": data.values,
         "error": experiment.covariance.errors / problem.tolerance,
