@@ -76,6 +76,8 @@ def _of_fit(result: Result, rows: pd.DataFrame) -> Iterator[str]:
         yield f"The PDFs' median error is {float(f'{100 * np.median(errors):.2g}'):g}%."
     if factor := result.get("calibration_factor"):
         yield f"Its bands are calibrated, by a factor of {factor:.3g}."
+    if result.get("calibration_along_x"):
+        yield "Its bands are calibrated, by a factor for each PDF along x."
     if result.get("failed"):
         yield f"{result['failed']} members failed and are not in the band."
     if comparison := result.get("comparison"):
@@ -116,6 +118,11 @@ def _of_coverage(result: Result) -> Iterator[str]:
         yield f"It is {result['verdict']} for {place}."
     elif result["verdict"] == "inconclusive":
         yield "These trials show no fault, but cannot rule one out."
+    along_x = result["calibration"].get("along_x")
+    if along_x and along_x["is_needed"]:
+        share = with_error(along_x["left_out_coverage"], along_x["left_out_error"], 100)
+        like = f", about a tolerance T = {along_x['tolerance']:.2g}" if along_x["tolerance"] else ""
+        yield f"With a factor along x{like}, it covers {share}% for truths that were left out."
     yield from (
         f"By its ranks, {each}." for each in result.get("ranks", {}).get("findings", ())[:1]
     )

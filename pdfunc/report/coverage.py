@@ -71,6 +71,7 @@ def _estimator_table(run: RunReader) -> TextTable:
     rows = []
     for label, result in run.summary["methods"].items():
         calibration = result["calibration"]
+        applied = "along x" if calibration.get("along_x") else with_error(calibration["factor"], 0)
         rows.append(
             [
                 label,
@@ -80,7 +81,7 @@ def _estimator_table(run: RunReader) -> TextTable:
                     calibration.get("measured_factor", calibration["factor"]),
                     calibration["factor_error"],
                 ),
-                with_error(calibration["factor"], 0),
+                applied,
                 with_error(calibration["held_out_coverage"], calibration["held_out_error"], 100),
             ]
         )

@@ -22,6 +22,7 @@ from pdfunc.report.rows import (
     flagged_labels,
     read_bands,
     read_data,
+    variables,
     what_bands_are,
     which_trial,
 )
@@ -127,7 +128,7 @@ def _sets(
     for (dataset, quantity), rows in groups[:MOST_SETS]:
         points, title = data.iloc[rows], dataset if dataset != quantity else symbol(dataset)
         names = known.get(dataset, AxisNames())
-        cut = slicing(points, names.units)
+        cut = slicing(points, variables(own.iloc[rows]), names.units)
         sets.append(_Set(title, points, bands[..., rows], is_unreliable[:, rows], cut, names))
     return sets, omission
 

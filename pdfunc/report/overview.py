@@ -52,7 +52,14 @@ def _measured(key: str, factor: float = 1.0) -> Callable[[Result], str]:
     return lambda result: with_error(result[key], result.get(f"{key}_error"), factor)
 
 
+def _range_of(along_x: Result) -> str:
+    factors = [factor for each in along_x["pdfs"].values() for factor in each]
+    return f"{min(factors):.2g} to {max(factors):.2g}"
+
+
 def _calibration(result: Result) -> str:
+    if along_x := result["calibration"].get("along_x"):
+        return _range_of(along_x) if along_x["is_needed"] else "1"
     factor = result["calibration"]["factor"]
     return "1" if factor == 1 else _measured("factor")(result["calibration"])
 
@@ -69,6 +76,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[Result], str]]] = {
     "ess": ("ESS", lambda result: f"{result['ess']:.0f}"),
     "log_evidence": ("ln Z", _measured("log_evidence")),
     "calibration_factor": ("scaled by", lambda result: f"{result['calibration_factor']:.3f}"),
+    "calibration_along_x": ("along x by", lambda result: _range_of(result["calibration_along_x"])),
     "verdict": ("bands are", _verdict),
     "coverage": ("observables %", _measured("coverage", 100)),
     "pdf_coverage": ("PDFs %", _measured("pdf_coverage", 100)),

@@ -14,10 +14,12 @@ from pdfunc.errors import InputError
 from pdfunc.files import atomic
 from pdfunc.report.answer import answers, caveats
 from pdfunc.report.bands import band_section
+from pdfunc.report.calibration import calibration_section
 from pdfunc.report.corner import corner_section
 from pdfunc.report.correlations import correlation_section
 from pdfunc.report.coverage import coverage_section
 from pdfunc.report.data import data_section
+from pdfunc.report.forms import form_section
 from pdfunc.report.networks import network_section
 from pdfunc.report.overview import TextTable, overview, remarks
 from pdfunc.report.samplers import sampler_section
@@ -37,6 +39,8 @@ SECTIONS: dict[str, Section] = {
     "Coverage": coverage_section,
     "Truths": truth_section,
     "PDFs": band_section,
+    "Calibration": calibration_section,
+    "Forms": form_section,
     "Correlations": correlation_section,
     "Data": data_section,
     "Goodness of fit": tension_section,

@@ -44,14 +44,15 @@ def read_data(run: RunReader) -> pd.DataFrame:
 
 
 def with_kinematics(table: pd.DataFrame, run: RunReader) -> pd.DataFrame:
-    """Rows of observables get all their variables, of which the theory may have needed few."""
+    """Observables for which the theory needed no variable get those of the data."""
     data = read_data(run).astype({"point": float})
     own = table[POINT].astype({"point": float}).merge(data, how="left", on=POINT)
     table = table.reset_index(drop=True)
+    is_placed = table[variables(table)].notna().any(axis=1)
     for name in variables(data):
         if name not in table:
             table.insert(list(table).index("Q2") + 1, name, np.nan)
-        table[name] = table[name].fillna(own[name])
+        table[name] = table[name].fillna(own[name].mask(is_placed))
     return table
 
 
@@ -61,8 +62,12 @@ def in_order(table: pd.DataFrame, labels: list[str]) -> pd.DataFrame:
 
 
 def read_bands(run: RunReader) -> pd.DataFrame:
-    """Every row has `lower`, `median` and `upper`: mean ± std where the run has no more."""
-    table = in_order(run.table("bands"), run.labels)
+    statuses = {label: each["status"] for label, each in run.summary["methods"].items()}
+    return completed(in_order(run.table("bands"), run.labels), statuses)
+
+
+def completed(table: pd.DataFrame, statuses: dict[str, str]) -> pd.DataFrame:
+    """Every row has a status, and `lower`, `median` and `upper`: mean ± std if there is no more."""
     mean, std = table["mean"], table["std"]
     table["is_interval"] = table["median"].notna() if "median" in table else False
     for name, plain in (("lower", mean - std), ("median", mean), ("upper", mean + std)):
@@ -70,8 +75,7 @@ def read_bands(run: RunReader) -> pd.DataFrame:
     if "truth" not in table:
         table["truth"] = np.nan
     if "status" not in table:
-        results = run.summary["methods"]
-        table["status"] = table["method"].map({k: each["status"] for k, each in results.items()})
+        table["status"] = table["method"].map(statuses)
     return table.assign(is_unreliable=table["status"] == "unreliable")
 
 

@@ -58,7 +58,9 @@ class Scale:
         return cls(numbers.min() - 0.7, numbers.max() + 0.7, is_whole=True)
 
     @classmethod
-    def about(cls, centre: float, distances: Any, most: float = np.inf, kept: float = 0.0) -> "Scale":
+    def about(
+        cls, centre: float, distances: Any, most: float = np.inf, kept: float = 0.0
+    ) -> "Scale":
         """Wide enough for all the `distances`, unless a few would flatten the rest.
 
         It holds at least the share `kept` of them.

@@ -1,6 +1,6 @@
 """Choose the variable that a data set is drawn against, and the one that makes its panels."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,11 +8,11 @@ import pandas as pd
 
 from pdfunc.arrays import Array
 from pdfunc.report.rows import bin_edges, variables
-from pdfunc.report.typeset import UNITS, between, in_words, settings
+from pdfunc.report.typeset import between, in_words, settings
 
 _MOST_SLICES = 49
 _POINTS_A_RANGE, _MOST_RANGES = 12, 12
-_MOST_RESTARTS = 4
+_FEW = 4
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,14 @@ class Slicing:
     slices: list[Slice]
 
 
-def slicing(points: pd.DataFrame, units: Mapping[str, str] = UNITS) -> Slicing:
+def slicing(points: pd.DataFrame, needed: Collection[str], units: Mapping[str, str]) -> Slicing:
     """Panels of Q2 if the points lie on a grid in it, or else of any variable in which they do.
 
     Fixed-target data have a grid in x only, and so are drawn against Q2, as is the custom.
+    Variables that the theory has not `needed` count only if no other tells the points apart.
     """
     counts = _varying(points)
+    counts = {name: n for name, n in counts.items() if name in needed} or counts
     if not counts:
         return Slicing("point", None, [Slice("", np.arange(len(points)), False)])
     grids = [name for name, n in counts.items() if n <= min(_MOST_SLICES, len(points) / 2)]
@@ -56,9 +58,8 @@ def slicing(points: pd.DataFrame, units: Mapping[str, str] = UNITS) -> Slicing:
         numbers = points["point"].to_numpy(int)
         titles = [f"points {numbers[part[0]]} to {numbers[part[-1]]}" for part in parts]
     # Neutrino data in x and Q2 come at a few values of y, on which they depend strongly.
-    hidden = [name for name in variables(points) if name not in counts]
     is_smooth = across is not None or len(counts) == 1
-    is_smooth &= not any(1 < points[name].nunique() <= _MOST_RESTARTS for name in hidden)
+    is_smooth &= not (axis == "Q2" and "y" in points and 1 < points["y"].nunique() <= _FEW)
     slices = [
         _slice(title if len(parts) > 1 else "", part, position, is_smooth)
         for title, part in zip(titles, parts, strict=True)
@@ -115,6 +116,6 @@ def _restarts(position: Array) -> list[Array]:
     """A table of W+ and then W- runs through the same rapidities twice."""
     parts = np.split(np.arange(len(position)), np.flatnonzero(np.diff(position) < 0) + 1)
     repeats = len(np.unique(position)) < len(position)
-    if repeats and len(parts) <= _MOST_RESTARTS and min(map(len, parts)) > 2:
+    if repeats and len(parts) <= _FEW and min(map(len, parts)) > 2:
         return parts
     return [np.arange(len(position))]

@@ -92,7 +92,9 @@ def of_quantity(variable: str, quantity: str) -> str:
 
 
 def amount(name: str, value: float, units: Mapping[str, str] = UNITS) -> str:
-    number = f"{float(f'{value:.5g}'):g}".replace("-", "\N{MINUS SIGN}", value < 0)
+    number = format(value, ".6g" if abs(value) >= 1000 else ".4g").replace(
+        "-", "\N{MINUS SIGN}", int(value < 0)
+    )
     return f"{number} {units.get(name, '')}".rstrip()
 
 

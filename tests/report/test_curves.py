@@ -7,6 +7,7 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from pdfunc.report.bands import band_section
+from pdfunc.report.calibration import calibration_section
 from pdfunc.report.canvas import Canvas
 from pdfunc.report.charts import Area, Cells, Graph, Line
 from pdfunc.report.correlations import correlation_section
@@ -67,7 +68,7 @@ def test_correlations_are_maps_lines_or_numbers():
     assert numbers.rows == [["one", "total", "total", "m", "+1.000"]]
 
 
-def test_each_truth_and_the_ranks_are_drawn_from_their_tables(coverage):
+def test_each_truth_the_factors_and_the_ranks_are_drawn_from_their_tables(coverage):
     truths = [{"parameters": {"b1": value}, "name": f"b{value}"} for value in (2, 3)]
     run = coverage({"methods": ["hessian"], "closure": {"truths": truths}}, 6)
     sheet = plots(truth_section([run]))["truths-hessian"].draw
@@ -76,6 +77,10 @@ def test_each_truth_and_the_ranks_are_drawn_from_their_tables(coverage):
     np.testing.assert_allclose(
         marks(sheet.charts[1].graphs[0], Line)[1].y, 100 * stored["coverage"]
     )
+    line, knots = next(calibration_section([run])).draw.charts[1].graphs[0].marks
+    stored = run.table("factors").query("quantity == 'q2'")
+    np.testing.assert_allclose([knots.x, knots.y], stored[["x", "factor"]].T)
+    np.testing.assert_allclose(np.interp(knots.x, line.x, line.y), knots.y, rtol=0.01)
     run = coverage({"methods": ["hessian"], "closure": {"truths": "prior"}}, 6)
     (line,) = marks(plots(truth_section([run]))["ranks"].draw.charts[-1].graphs[0], Line)
     np.testing.assert_allclose(line.y[::2], run.table("ranks")["count"].tail(10))

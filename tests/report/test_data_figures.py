@@ -53,6 +53,14 @@ def test_data_without_x_take_their_own_variable():
     assert notes(two.draw) == ["$z$ = 1", "$z$ = 2"]
 
 
+def test_a_column_that_the_theory_ignores_is_no_axis():
+    run = measured(rows("M", dataset="M", nu=[1.0, 2.0, 2.0, 3.0]), 2.0)
+    run.tables["data"].insert(7, "serial", [4, 3, 2, 1])
+    (plot,) = data_section([run])
+    assert plot.draw.charts[0].label == r"$\nu$"
+    assert len(marks(plot.draw.charts[0].graphs[0], Area)) == 1
+
+
 def test_a_point_with_only_edges_stands_in_its_bin():
     table = rows("n", dataset="n", z_low=[0.0, 1.0], z_high=[1.0, 4.0])
     (plot,) = data_section([measured(table, 2.0)])
