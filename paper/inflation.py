@@ -9,9 +9,8 @@ from matplotlib.figure import Figure
 
 from paper.common import bootstrap, cells, curve
 from pdfunc.arrays import Array
-from pdfunc.report.coverage import IDEAL
 from pdfunc.report.overview import TextTable, with_error
-from pdfunc.report.style import Plot, add_legend, line_style, panels, set_scale
+from pdfunc.report.style import GUIDE, Plot, add_legend, line_style, panels, set_scale
 from pdfunc.run.reader import RunReader
 
 _FORMS = ("replicas", "network")
@@ -113,6 +112,6 @@ def _draw(squares: _Squares) -> Figure:
     set_scale(widths, "y", sizes[:, :, 0] / sizes[0, 0, 0], span=1)
     widths.set_yticks([tick for tick in (1, 2, 3, 5, 10, 20, 50) if tick < widths.get_ylim()[1]])
     honesty.set(xlabel="x", ylabel="width over actual error")
-    honesty.axhline(1, **IDEAL)
+    honesty.axhline(1, **GUIDE)
     add_legend(figure, [], **styles)
     return figure

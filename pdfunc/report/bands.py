@@ -157,7 +157,8 @@ def _interpolated(x: Array, y: Array, at: Array) -> Array:
         spread = np.log if x[0] > 0 else np.asarray
         there, back = (np.log, np.exp) if (y > 0).all() else (np.asarray, np.asarray)
         values = back(CubicSpline(spread(x), there(y), extrapolate=False)(spread(at)))
-    return np.where(values == 0, np.nan, values)
+    changes_sign = np.r_[False, values[1:] * values[:-1] < 0]
+    return np.where((values == 0) | changes_sign, np.nan, values)
 
 
 def derived_numbers(table: pd.DataFrame, title: str = "Derived numbers") -> Iterator[TextTable]:

@@ -14,7 +14,6 @@ from pdfunc.report.sheet import Sheet
 from pdfunc.report.style import GUIDE, Plot, line_style, styled
 from pdfunc.run.reader import RunReader
 
-IDEAL = GUIDE
 ONE_SIGMA_PERCENT = 68.27
 _SHARE = "the share of trials whose {} holds the truth, with its error."
 _NEGLIGIBLE = 1e-9  # of the truth

@@ -228,7 +228,7 @@ def _on_coverage(label: str, result: Result, trials: int) -> Iterator[str]:
         yield f"{label}: {trials} trials cannot tell; resume the run with --trials {enough}."
     average_is_low = result["coverage"] < result["expected_coverage"] - _CLEARLY_LOW
     if (worst := result.get("worst_point")) and not average_is_low:
-        yield (
-            f"{label} covers only {worst['coverage']:.0%} at {worst['quantity']}, "
-            f"x = {worst['x']:.3g}, which its average hides."
-        )
+        place = f"a point of {worst.get('dataset') or worst['quantity']}"
+        if worst.get("x") is not None:
+            place = f"{worst['quantity']}, x = {worst['x']:.3g}"
+        yield f"{label} covers only {worst['coverage']:.0%} at {place}, which its average hides."

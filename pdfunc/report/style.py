@@ -44,6 +44,7 @@ RC: dict[str, Any] = {
     "lines.linewidth": 1.3,
     "legend.frameon": False,
     "savefig.dpi": 150,
+    "pdf.fonttype": 42,
 }
 
 
