@@ -181,13 +181,24 @@ def pages(*paths: PathLike) -> list[Path]:
     return written
 
 
-def export(run: PathLike, method: str, format: str, to: PathLike) -> Path:
-    """Write the result labelled `method` for another tool; return the path that it reads."""
+def export(
+    run: PathLike,
+    method: str,
+    format: str,
+    to: PathLike,
+    *,
+    kind: str | None = None,
+    members: int | None = None,
+) -> Path:
+    """Write the result labelled `method` for another tool; return the path that it reads.
+
+    An LHAPDF set may be converted to the `kind` "hessian" or "replicas", with so many `members`.
+    """
     stored = load(run)
     stored.require_label(method)
     from pdfunc.studies.export.targets import export
 
-    return export(stored, stored.config, method, format, Path(to))
+    return export(stored, stored.config, method, format, Path(to), kind, members)
 
 
 def init(example: str, to: PathLike = ".") -> Path:

@@ -174,14 +174,27 @@ def _labels(context: click.Context, _parameter: Any, begun: str) -> list[str]:
         return []
 
 
+_CONVERTED = (
+    "With {members} members, the PDFs' widths are kept to {width:.2%}, their correlations to "
+    "{correlation:.4f} and their means to {mean:.4f} of a width."
+)
+
+
 @main.command()
 @click.argument("run", type=_PATH)
 @click.option("--method", required=True, metavar="LABEL", shell_complete=_labels)
 @click.option("--format", required=True, type=click.Choice(["lhapdf", "arviz", "getdist", "csv"]))
 @click.option("--to", required=True, type=_PATH, help="Nothing there is overwritten.")
-def export(run: Path, method: str, format: str, to: Path) -> None:
+@click.option("--as", "kind", type=click.Choice(["hessian", "replicas"]), help="Convert the set.")
+@click.option("--members", type=int, metavar="N", help="Of the set, besides the central one.")
+def export(
+    run: Path, method: str, format: str, to: Path, kind: str | None, members: int | None
+) -> None:
     """Write one method's result for another tool."""
-    written, stored = pdfunc.export(run, method, format, to), pdfunc.load(run)
+    written = pdfunc.export(run, method, format, to, kind=kind, members=members)
+    stored = pdfunc.load(run)
+    if (report := written / "conversion.json").is_file():
+        click.echo(_CONVERTED.format_map(json.loads(report.read_bytes())), err=True)
     if stored.kind == "coverage":
         click.echo("This is the result for the first pseudo-experiment.", err=True)
     for problem in stored.summary["methods"][method]["problems"]:

@@ -219,6 +219,15 @@ class Ensemble:
         shares = self.weights / (1 - self.weights @ self.weights)
         return self.widening * np.sqrt(shares)[:, None] * (values - self.weights @ values)
 
+    def correlations(self, values: Array, others: Array | None = None) -> Array:
+        """[quantity, other] for values[member, quantity]. NaN where one of them does not vary."""
+        units = []
+        for each in values, values if others is None else others:
+            deviations = self.deviations(each)
+            widths = np.linalg.norm(deviations, axis=0)
+            units.append(deviations / np.where(widths > 1e-9 * abs(each[0]), widths, np.nan))
+        return np.clip(units[0].T @ units[1], -1, 1)
+
     def parameter_band(self) -> Band:
         return self.band(self.parameters)
 

@@ -61,7 +61,7 @@ def test_weights_scale_and_calibration_reach_the_members(fit, tmp_path, monkeypa
     )
     weights = np.array([0, 0.75, 0.25, 0, 0, 0, 0])
     samples = replace(hessian, kind="samples", scale=None, weights=weights, summary={})
-    monkeypatch.setattr("pdfunc.studies.export.lhapdf.MOST_REPLICAS", 4)
+    monkeypatch.setattr("pdfunc.studies.export.conversion.MOST_REPLICAS", 4)
     for name, ensemble in (("pairs", hessian), ("samples", samples)):
         RunWriter(run.path).write_ensemble("hessian", ensemble)
         write_lhapdf_set(run, run.config, "hessian", tmp_path / name)

@@ -94,11 +94,13 @@ def _has(pdfs: PdfSet, grid: Grid, quark: int, scale: float) -> bool:
     return bool(np.sqrt(scale) > mass + _ROUNDING or momentum > _STRAY_MOMENTUM)
 
 
-def member_text(kind: str, subgrids: Iterable[Subgrid]) -> str:
+def member_text(
+    kind: str, subgrids: Iterable[Subgrid], flavours: Sequence[int] = PDG_NUMBERS
+) -> str:
     parts = [f"PdfType: {kind}\nFormat: lhagrid1\n"]
     for x, energies, values in subgrids:
-        head = [" ".join(map(str, row)) for row in (x.tolist(), energies.tolist(), PDG_NUMBERS)]
-        rows = (" ".join(["%.7e"] * len(PARTONS)) + "\n") * (len(x) * len(energies))
+        head = [" ".join(map(str, row)) for row in (x.tolist(), energies.tolist(), flavours)]
+        rows = (" ".join(["%.7e"] * len(flavours)) + "\n") * (len(x) * len(energies))
         parts.append("\n".join([*head, rows % tuple(values.ravel().tolist())]))
     return "---\n".join([*parts, ""])
 

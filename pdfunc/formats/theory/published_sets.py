@@ -14,7 +14,7 @@ from pdfunc.ensemble import Ensemble
 from pdfunc.error_rules import ErrorRule
 from pdfunc.errors import InputError
 from pdfunc.formats.theory.lhapdf_sets import PdfSet, read_set
-from pdfunc.model.qcd.flavours import FLAVOURS, PARTONS, PROBED_FLAVOURS, PROBED_X
+from pdfunc.model.qcd.flavours import FLAVOURS, PARTONS, PROBED_FLAVOURS, PROBED_SCALE, PROBED_X
 from pdfunc.options import choose, located
 
 _NAME = re.compile(r"\w[\w.+-]*")
@@ -40,7 +40,7 @@ class PublishedSet:
 
     def probes(self) -> Array:
         """[member, entry]: the PDFs that people use, at a low scale and at a high one."""
-        scales = self.start, min(max(self.start, 1e4), self.pdfs.grid.scales[1])
+        scales = self.start, min(max(self.start, PROBED_SCALE), self.pdfs.grid.scales[1])
         x = PROBED_X[self.covers(PROBED_X, self.start)]
         values = [self.pdfs.grid.at(x, q)[..., : len(PARTONS)] @ PROBED_FLAVOURS.T for q in scales]
         return np.hstack(values).reshape(self.rule.members, -1)

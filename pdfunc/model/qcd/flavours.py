@@ -35,6 +35,7 @@ FLAVOURS = _combinations()
 PROBED_FLAVOURS = np.array(
     [FLAVOURS[f"x{name}"] for name in ("g", "u", "d", "ubar", "dbar", "s", "sbar", "c", "uv", "dv")]
 )
+PROBED_SCALE = 1e4
 PROBED_X = np.r_[np.geomspace(1e-5, 0.1, 17), np.linspace(0.15, 0.8, 14)]
 """With PROBED_FLAVOURS: where a set that is compressed or converted must keep its errors."""
 _ZERO_UNLESS_FIXED = ("xcv", "xcplus", "xsv", "xsplus")

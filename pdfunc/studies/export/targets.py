@@ -6,18 +6,20 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from pdfunc.arrays import Array
 from pdfunc.config.schema import Config
 from pdfunc.ensemble import Ensemble
-from pdfunc.errors import InputError
+from pdfunc.errors import InputError, whole_number
 from pdfunc.files import atomic
 from pdfunc.options import choose
 from pdfunc.run.encoding import file_name
 from pdfunc.run.reader import RunReader
 from pdfunc.seeds import Streams
+from pdfunc.studies.export.conversion import KINDS, MOST_MEMBERS
 
 GAUSSIAN_DRAWS = 10_000
 _COLUMNS_OF_FORMATS = ("weight", "chain", "draw")
@@ -143,10 +145,10 @@ def _export_samples(writers: Writers, run: RunReader, config: Config, label: str
     return to
 
 
-def _export_lhapdf(run: RunReader, config: Config, label: str, to: Path) -> Path:
+def _export_lhapdf(run: RunReader, config: Config, label: str, to: Path, **conversion: Any) -> Path:
     from pdfunc.studies.export.lhapdf import write_lhapdf_set
 
-    write_lhapdf_set(run, config, label, to)
+    write_lhapdf_set(run, config, label, to, **conversion)
     return to
 
 
@@ -163,9 +165,25 @@ FORMATS: dict[str, Callable[[RunReader, Config, str, Path], Path]] = {
 }
 
 
-def export(run: RunReader, config: Config, label: str, format: str, to: Path) -> Path:
+def export(
+    run: RunReader,
+    config: Config,
+    label: str,
+    format: str,
+    to: Path,
+    kind: str | None = None,
+    members: int | None = None,
+) -> Path:
     """Write the result, replacing no file, and return the path that the other tool reads."""
     write = choose(FORMATS, format, "format")
+    if kind is not None or members is not None:
+        if format != "lhapdf":
+            raise InputError("--as and --members go with --format lhapdf")
+        if kind is not None:
+            choose(dict.fromkeys(KINDS), kind, "kind of set")
+        if members is not None and whole_number("members", members, MOST_MEMBERS) < 2:
+            raise InputError("a set with errors needs at least 2 members")
+        write = partial(_export_lhapdf, kind=kind, count=members)
     try:
         return write(run, config, label, to)
     except OSError as error:
