@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -33,13 +33,16 @@ class Options(BaseModel):
         defer_build=True,
     )
 
+    open_types: ClassVar[tuple[type, ...]] = ()
+    """A key that is not declared is unknown, unless its value has one of these types."""
+
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
         if given is None:
             return {}
         for key in given if isinstance(given, dict) else ():
-            is_open = cls.model_config["extra"] == "allow" and given[key] is not None
+            is_open = given[key] is not None and isinstance(given[key], cls.open_types)
             if key not in cls.model_fields and not is_open:
                 cure = _slip(str(key)) if given[key] is None else None
                 raise InputError(f"unknown key; {cure or suggest(key, cls.model_fields)}", (key,))
@@ -50,6 +53,7 @@ class OpenOptions(Options):
     """A block whose further keys are the user's own names. A subclass declares their type."""
 
     model_config = ConfigDict(extra="allow")
+    open_types: ClassVar[tuple[type, ...]] = (object,)
 
 
 def keys_of(class_name: str, below: type[Options] = Options) -> list[str]:

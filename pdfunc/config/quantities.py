@@ -1,7 +1,7 @@
 """The `bands` and `derived` blocks: where bands are computed, and of what besides the PDFs."""
 
 from collections.abc import Collection, Mapping
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -31,6 +31,7 @@ class BandsConfig(OpenOptions):
     """Any other key is a further variable of the PDFs, with its range."""
 
     __pydantic_extra__: dict[str, Interval]
+    open_types: ClassVar[tuple[type, ...]] = (list, tuple)
     x: Interval | None = None
     """By default, the range in which the data take the PDFs."""
     points: _Points | dict[str, _Points] = _POINTS
@@ -140,6 +141,9 @@ def _derived(
             starting_only.add(name)
         elif evolving.intersection(each.uses):
             evolving.add(name)
-        built[name] = Derived(each, Rule.plain(*ends) if ends else None, name in evolving, over)
+        inner = (built[used] for used in each.uses if used in built)
+        is_nested = any(used.is_nested or (used.rule and used.variables) for used in inner)
+        rule = Rule.plain(*ends) if ends else None
+        built[name] = Derived(each, rule, name in evolving, over, is_nested)
         signatures[name] = built[name].variables
     return built

@@ -1,20 +1,24 @@
 """The `scans` block: which quantities are profiled, and which views of tension are drawn."""
 
-from typing import Annotated
+from collections.abc import Collection
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
 
+from pdfunc.arrays import Array
 from pdfunc.errors import InputError, suggest, under
 from pdfunc.model.problem import Problem
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
-from pdfunc.options import Count, Number, Options, Positive, short_for
+from pdfunc.options import Count, Number, OpenOptions, Options, Positive, short_for
 
 
-class Scanned(Options):
-    """One number: a named quantity, at `x` if it needs one, or the prediction for a data point."""
+class Scanned(OpenOptions):
+    """One number: a named quantity, at the variables that it needs, or a point's prediction."""
 
+    __pydantic_extra__: dict[str, Number]
+    open_types: ClassVar[tuple[type, ...]] = (int, float)
     quantity: str | None = None
     x: Number | None = None
     Q2: Positive | None = None
@@ -30,7 +34,17 @@ class Scanned(Options):
 
     @property
     def _kinematics(self) -> dict[str, float]:
-        return {name: v for name, v in (("x", self.x), ("Q2", self.Q2)) if v is not None}
+        given = {"x": self.x, **self.__pydantic_extra__, "Q2": self.Q2}
+        return {name: value for name, value in given.items() if value is not None}
+
+    def _place(self, name: str, variables: Collection[str]) -> dict[str, Array]:
+        for key in self.__pydantic_extra__.keys() - variables:
+            hint = suggest(key, [*variables, *type(self).model_fields])
+            raise InputError(f"unknown key; {hint}", (key,))
+        if missing := [each for each in variables if each not in self._kinematics]:
+            place = ", ".join(f"{each}: 0.3" for each in variables)
+            raise InputError(f"{name} depends on {missing[0]}; write {{quantity: {name}, {place}}}")
+        return {key: np.array([value]) for key, value in self._kinematics.items()}
 
     def node(self, problem: Problem) -> Node:
         given = self.model_dump(exclude_none=True).keys()
@@ -67,26 +81,16 @@ class Scanned(Options):
                     f"no parameter, PDF, derived quantity or observable '{name}'; {hint}"
                 )
             return self._observable(problem, name)
-        if self.Q2 not in quantities.scales:
+        variables = quantities.variables(theory, form, name)
+        if self.Q2 not in quantities.scales and "Q2" not in variables:
             raise InputError("must be one of the scales in bands.Q2", ("Q2",))
-        x = np.array([0.3, 0.4] if self.x is None else [self.x])
-        node = quantities.on_grid(theory, form, name, x, self.Q2)
-        if node.size > 1:
-            raise InputError(f"{name} depends on x; write {{quantity: {name}, x: 0.3}}")
-        return node
+        return quantities.on_grid(theory, form, name, self._place(name, variables), self.Q2)
 
     def _observable(self, problem: Problem, name: str) -> Node:
         model, data = problem.model, problem.data
-        if self.x is None:
-            raise InputError(f"{name} needs a place; write {{quantity: {name}, x: 0.3}}")
         if name in model.theory.observable_names and not model.theory.counts_events:
-            kinematics = {key: np.array([value]) for key, value in self._kinematics.items()}
-            try:
-                return model.theory.observable(model.form, name, kinematics)
-            except KeyError as missing:
-                raise InputError(
-                    f"{name} also depends on {missing}; give Q2, or a `dataset` and `point`"
-                ) from None
+            place = self._place(name, model.theory.columns(name))
+            return model.theory.observable(model.form, name, place)
         matches = data.observables == name
         for key, value in self._kinematics.items():
             matches &= np.isclose(data.kinematics.get(key, np.nan), value, rtol=1e-6, atol=0)

@@ -10,6 +10,7 @@ from scipy.special import ndtr
 from pdfunc.arrays import Array, Table
 from pdfunc.ensemble import Ensemble
 from pdfunc.inference.survey import Survey
+from pdfunc.model.labels import described, extent, variables_in
 
 _WIDTH_OFF, _POSITION_OFF = 0.27, 0.42  # as shares of the right interval's width
 _NOISE = 3.0  # standard errors of a quantile
@@ -39,10 +40,12 @@ class Finding(NamedTuple):
 
     def described(self, labels: Table, count: int) -> str:
         """Naming those among the first `count` quantities."""
-        places: dict[str, list[float]] = {}
+        places: dict[str, list[int]] = {}
         for row in np.flatnonzero(self.marks[:count]):
-            places.setdefault(labels["quantity"][row], []).append(labels["x"][row])
-        names = [_with_range(name, x) for name, x in places.items()]
+            places.setdefault(labels["quantity"][row], []).append(row)
+        variables = {name: each for name, each in variables_in(labels).items() if name != "Q2"}
+        ranges = {name: described(extent(variables, rows)) for name, rows in places.items()}
+        names = [f"{name} ({each})" if each else name for name, each in ranges.items()]
         more = f" and {len(names) - 4} more" if len(names) > 5 else ""
         return self.reason.replace("{}", ", ".join(names[: 4 if more else 5]) + more, 1)
 
@@ -167,11 +170,3 @@ class _Checks:
             how = f"is {ratios[np.abs(np.log(ratios)).argmax()].round(4):.2g} times as wide as"
         cure = "; use a sampler" if self.claim.only_minimises else ""
         return marks, f"the interval of {{}} {how} that of {name}{cure}"
-
-
-def _with_range(name: str, x: list[float]) -> str:
-    known = [each for each in x if each is not None and np.isfinite(each)]
-    if not known:
-        return name
-    low, high = min(known), max(known)
-    return f"{name} (x = {low:.3g}" + (f" to {high:.3g})" if high > low else ")")

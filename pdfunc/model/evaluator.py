@@ -12,7 +12,7 @@ from pdfunc.model.quantities import Quantities
 from pdfunc.model.theories.base import Theory
 from pdfunc.numerics import graph
 from pdfunc.numerics.compiler.program import Program
-from pdfunc.numerics.integrals import ACCURACY, DETAIL, NETWORK_ACCURACY, Integral
+from pdfunc.numerics.integrals import ACCURACY, NETWORK_ACCURACY, Integral
 
 _PROBES = 16
 _ROUNDS = 8
@@ -31,10 +31,8 @@ class _Check:
     program: Program
 
     @classmethod
-    def of(cls, integrals: list[Integral], count: int, detail: int = 1) -> "_Check":
-        nodes = [
-            node for each in integrals for node in each.checked(-(-detail // len(each.rule.limits)))
-        ]
+    def of(cls, integrals: list[Integral], count: int, seeks_peaks: bool = False) -> "_Check":
+        nodes = [n for each in integrals for n in each.checked(each.detail if seeks_peaks else 1)]
         return cls(Program(graph.concatenate(nodes), count, derivatives=False))
 
     def failing(self, members: Array) -> Array:
@@ -56,7 +54,7 @@ class Evaluator:
         self._program = self._compile(quantities)
         self.size = self._program.size
         self._checks = {
-            role: (_Check.of(found, count), _Check.of(found, count, DETAIL))
+            role: (_Check.of(found, count), _Check.of(found, count, True))
             for role, found in (
                 ("derived", [each for _, each in quantities.integrals(theory, form)]),
                 ("fitted", [*fitted_integrals(theory, form).values()]),
@@ -104,8 +102,8 @@ class Evaluator:
         members = ensemble.thinned(_MEMBERS_CHECKED).parameters[:, : self._count]
         if len(suspects := _some(self._suspects("fitted", members[:1], members))):
             for name, integral in fitted_integrals(theory, form).items():
-                if len(_Check.of([integral], self._count, DETAIL).failing(suspects)):
-                    fault = integral.probed(suspects, DETAIL // len(integral.rule.limits)).fault
+                if len(_Check.of([integral], self._count, True).failing(suspects)):
+                    fault = integral.probed(suspects).fault
                     flags.append(f"{name} {fault or _FAR_FROM_PROBES}")
         return flags
 

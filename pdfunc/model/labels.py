@@ -27,10 +27,10 @@ def variables_in(labels: Table) -> dict[str, Array]:
     return {name: np.array(each, float) for name, each in labels.items() if name not in IDENTITY}
 
 
-def extent(variables: Mapping[str, Array], rows: Iterable[int]) -> dict[str, list[float]]:
-    """The least and the greatest value of each variable that all these rows have."""
-    chosen = {name: each[list(rows)] for name, each in variables.items()}
-    return {n: [each.min(), each.max()] for n, each in chosen.items() if np.isfinite(each).all()}
+def extent(variables: Mapping[str, Array], rows: Array | list[int]) -> dict[str, list[float]]:
+    """The least and the greatest value of each variable that some of these rows have."""
+    known = {name: each[rows][np.isfinite(each[rows])] for name, each in variables.items()}
+    return {name: [each.min(), each.max()] for name, each in known.items() if len(each)}
 
 
 def described(ranges: Mapping[str, Iterable[float]]) -> str:

@@ -11,7 +11,7 @@ from pdfunc.model.data.points import Data
 from pdfunc.model.expressions import Expression
 from pdfunc.model.forms.base import Form
 from pdfunc.model.labels import as_columns
-from pdfunc.model.scope import Place, numbers, size_of
+from pdfunc.model.scope import Place, mesh, numbers, size_of
 from pdfunc.model.theories.base import Theory
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
@@ -29,6 +29,8 @@ class Derived:
     evolves: bool = False
     """Whether it gets bands at every scale, and not only at the first."""
     over: str = "x"
+    is_nested: bool = False
+    """Whether it is made of integrals that have variables."""
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -65,10 +67,7 @@ class Quantities:
         return () if name in form.parameters else theory.variables(name)
 
     def grid(self, variables: tuple[str, ...]) -> dict[str, Array]:
-        """Every combination, with the last variable running fastest."""
-        axes = [self.x if name == "x" else self.further_axes[name] for name in variables]
-        mesh = np.meshgrid(*axes, indexing="ij")
-        return {name: each.ravel() for name, each in zip(variables, mesh, strict=True)}
+        return mesh({v: self.x if v == "x" else self.further_axes[v] for v in variables})
 
     def on_grid(
         self, theory: Theory, form: Form, name: str, x: Array | Place, scale: float | None
@@ -108,7 +107,8 @@ class Quantities:
             return [self._expression(theory, form, name, inside, scale) for scale in scales]
 
         rule = derived.rule.repeated(np.zeros(size_of(place), int)) if place else derived.rule
-        return Integral(rule, integrand, is_tied=bool(place), variable=derived.over)
+        search = 0 if derived.is_nested else DETAIL
+        return Integral(rule, integrand, 0, bool(place), derived.over, search)
 
     def _banded_integral(self, theory: Theory, form: Form, name: str) -> Integral:
         place = self.grid(self.derived[name].variables)
@@ -131,7 +131,7 @@ class Quantities:
         theory: Theory,
         form: Form,
         members: Array,
-        detail: int = DETAIL,
+        detail: int | None = None,
         most: int | None = None,
     ) -> tuple["Quantities", dict[str, str]]:
         """With rules refined for `members`; and what is wrong with those that cannot be."""
@@ -139,7 +139,7 @@ class Quantities:
         for name, _ in self.integrals(theory, form):
             integral = result._banded_integral(theory, form, name)
             rows = len(integral.rule.limits)
-            rule, fault = integral.probed(members, -(-detail // rows), most and most * rows)
+            rule, fault = integral.probed(members, detail, most and most * rows)
             refined = {name: replace(self.derived[name], rule=rule.repeated(np.zeros(1, int)))}
             result = replace(result, derived={**result.derived, **refined})
             if fault:
@@ -192,9 +192,10 @@ def _accurate(integral: Integral) -> Node:
         rule, fault = integral.probed(NO_PARAMETERS)
         return node * np.nan if fault else replace(integral, rule=rule).checked()[0]
     if any(each.operation == "placeholder" for each in graph.walk([node])):
-        low, high = integral.rule.limits[0]
-        rule, _ = Rule.graded(low, high, depth=5).finer(32)
-        if (rows := len(integral.rule.limits)) > 1:
-            rule = rule.repeated(np.zeros(rows, int))
+        (low, high), rows = integral.rule.limits[0], len(integral.rule.limits)
+        if rows == 1 and integral.search:
+            rule, _ = Rule.graded(low, high, depth=5).finer(32)
+        else:  # the nodes of nested integrals multiply
+            rule = Rule.graded(low, high, depth=3).repeated(np.zeros(rows, int))
         return replace(integral, rule=rule).checked(accuracy=NETWORK_ACCURACY)[0]
     return node

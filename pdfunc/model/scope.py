@@ -29,6 +29,12 @@ def numbers(place: Place, name: str) -> Array:
     return np.broadcast_to(place[name], size_of(place))
 
 
+def mesh(axes: Mapping[str, Array]) -> dict[str, Array]:
+    """Every combination, with the last variable running fastest."""
+    columns = np.meshgrid(*axes.values(), indexing="ij")
+    return {name: each.ravel() for name, each in zip(axes, columns, strict=True)}
+
+
 def values_of(variable: str, places: Iterable[Place]) -> Array:
     """All that one variable takes."""
     found = np.concatenate([[], *(place[variable] for place in places if variable in place)])

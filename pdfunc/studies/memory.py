@@ -16,7 +16,7 @@ def check_before_building(config: Config) -> None:
     data, model = config.data, config.model
     if not (simulation := data.simulation):
         return
-    each = data.toy.points * len(data.toy.experiments or [0]) if data.toy else 0
+    each = toy.points ** len(toy.ranges) * len(toy.experiments or [0]) if (toy := data.toy) else 0
     each += data.events.bins if data.events else 0
     points = each * len(simulation.observables or model.observables or model.pdf_names)
     with under("data"):

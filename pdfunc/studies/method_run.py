@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pdfunc.arrays import Array
+from pdfunc.arrays import Array, stack_tables
 from pdfunc.ensemble import Band, Ensemble
 from pdfunc.inference.approximation import Check
 from pdfunc.inference.experiment import Experiment
@@ -120,7 +120,7 @@ def _marked(result: Ensemble, found: list[Finding], problem: Problem) -> Ensembl
         return result
     labels, names = problem.labels(), problem.parameters.names
     rows = len(labels["quantity"])
-    labels = {"quantity": [*labels["quantity"], *names], "x": [*labels["x"], *[None] * len(names)]}
+    labels = stack_tables([labels, {"quantity": names}])
     flags, notes = list(result.flags), list(result.summary.get("notes", ()))
     for finding in found:
         if finding.marks[:rows].any():

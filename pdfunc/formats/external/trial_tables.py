@@ -13,6 +13,7 @@ from pdfunc.formats.data import delimited
 from pdfunc.formats.data.columns import Columns
 from pdfunc.formats.data.tables import PLACE_COLUMNS, read_table
 from pdfunc.model.data.points import Data
+from pdfunc.model.labels import as_columns
 from pdfunc.model.problem import Problem
 
 DATA, PRIORS, REQUEST, RESULT = "data.csv", "priors.csv", "request.csv", "result.csv"
@@ -26,9 +27,9 @@ def request_table(problem: Problem) -> Table:
     """A row for each entry of a band, with the columns that tell the rows apart."""
     labels = problem.labels()
     count, table = len(labels["quantity"]), {"quantity": np.array(labels["quantity"])}
-    own = _kinematics(problem.data)
+    own = as_columns(problem.data.variables)
     for name in dict.fromkeys(["x", *labels, *own]):
-        if name not in (*NAMING_COLUMNS, "variables"):
+        if name not in NAMING_COLUMNS:
             column = np.array(labels.get(name, [None] * count), float)
             if name in own:
                 column[: len(problem.data)] = own[name]
@@ -39,13 +40,13 @@ def request_table(problem: Problem) -> Table:
 
 def data_table(data: Data, reference: Array) -> Table:
     """As `fit` reads it. `error` is absolute, taken at the `reference` prediction (t0)."""
-    table = _kinematics(data) | {
+    table = data.variables | {
         "value": data.values,
         "error": data.uncorrelated_errors(reference),
         "observable": data.observables,
         "dataset": data.datasets,
     }
-    if "row" in data.kinematics and not _is_whole(data):
+    if not _is_whole(data):
         table |= {header: data.kinematics[k].astype(int) for k, header in PLACE_COLUMNS.items()}
     if data.depends_on_prediction:
         table[_T0] = reference
@@ -81,11 +82,6 @@ def _is_whole(data: Data) -> bool:
     return bool((data.kinematics["rows"] == len(data)).all()) and np.array_equal(
         data.kinematics["row"], np.arange(len(data))
     )
-
-
-def _kinematics(data: Data) -> dict[str, Array]:
-    columns = data.kinematics.items()
-    return {k: v for k, v in columns if k not in PLACE_COLUMNS and not np.isnan(v).all()}
 
 
 def _headers(data: Data) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pdfunc.arrays import Array, Table, stack_tables
+from pdfunc.model.labels import described, extent, variables_in
 from pdfunc.studies.coverage.estimators import HELD_OUT, Outcomes, mean_and_error
 from pdfunc.studies.coverage.verdicts import FALSE_ALARMS, Finding, Hits, Judgement, judge, worst
 
@@ -23,12 +24,18 @@ class Scorecard:
     def __init__(self, outcomes: Outcomes, labels: Table) -> None:
         self.outcomes, self.labels = outcomes, labels
         self.roles, self.x = np.array(labels["role"]), np.array(labels["x"], float)
+        self.variables = {name: each for name, each in variables_in(labels).items() if name != "Q2"}
+        columns = np.column_stack([*self.variables.values()])
+        first = np.isfinite(columns).argmax(axis=1)  # a curve runs along its first variable
         rows = defaultdict(list)
         for row in np.flatnonzero(self.can_be_judged):
-            place = "dataset" if self.roles[row] == "observable" else "Q2"
-            rows[labels["quantity"][row], labels["role"][row], labels[place][row]].append(row)
+            place = labels["dataset"][row]
+            if self.roles[row] != "observable":
+                place = labels["Q2"][row], columns[row, first[row] + 1 :].tobytes()
+            rows[labels["quantity"][row], labels["role"][row], place].append(row)
+        positions = columns[np.arange(len(first)), first]
         self.curves = [
-            np.array(each)[self.x[each].argsort(kind="stable")] for each in rows.values()
+            np.array(each)[positions[each].argsort(kind="stable")] for each in rows.values()
         ]
         bands = {_BAND: outcomes.band_hits()}
         if not np.array_equal(outcomes.interval_hits().inside, outcomes.band_hits().inside):
@@ -96,7 +103,7 @@ class Scorecard:
 
     def _described(self, finding: Finding) -> dict[str, Any]:
         band, rows, hits = self.judged[finding.curve]
-        first, x = rows[0], self.x[rows[finding.points]]
+        first, ranges = rows[0], extent(self.variables, rows[finding.points])
         is_observable = self.roles[first] == "observable"
         coverage, error = _average(hits.inside[:, finding.points])
         return {
@@ -105,7 +112,8 @@ class Scorecard:
             "role": self.labels["role"][first],
             "dataset": self.labels["dataset"][first],
             "Q2": None if is_observable else self.labels["Q2"][first],
-            "x": [x[0], x[-1]] if np.isfinite(x).all() else None,
+            "x": ranges.pop("x", None),
+            "other_variables": ranges,
             "band": band,
             "coverage": coverage,
             "coverage_error": error,
@@ -145,6 +153,6 @@ def _place(finding: dict[str, Any]) -> str:
     place = str(finding["quantity"])
     if finding["dataset"] not in (None, finding["quantity"]):
         place += f" ({finding['dataset']})"
-    if finding["x"]:
-        place += ", x = " + " to ".join(dict.fromkeys(f"{end:.3g}" for end in finding["x"]))
+    if ranges := ({"x": finding["x"]} if finding["x"] else {}) | finding["other_variables"]:
+        place += f", {described(ranges)}"
     return place + (f", Q2 = {finding['Q2']:g}" if finding["Q2"] else "")

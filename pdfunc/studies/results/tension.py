@@ -67,9 +67,7 @@ def _goodness(breakdown: Breakdown, outcomes: Mapping[str, Outcome]) -> dict[str
     points = by_part(np.ones(len(data)))
     form_freedom = np.maximum(by_part(1 - leverages), 0)
     labels = experiment.problem.labels()
-    place = {
-        name: labels[name][: len(data)] for name in ("quantity", "dataset", "point", "x", "Q2")
-    }
+    place = {name: column[: len(data)] for name, column in labels.items() if name != "role"}
     tables: dict[str, list[Table]] = {"datasets": [], "pulls": [], "shifts": []}
     for label, (ensemble, band) in outcomes.items():
         # Nobody knows how many degrees of freedom a network takes.
@@ -162,7 +160,7 @@ def _sensitivities(breakdown: Breakdown, steps: Array) -> list[Table]:
         changes = (problem.model.evaluate(above) - problem.model.evaluate(below))[:, first:]
         sensitivities = slopes.T @ (changes / np.linalg.norm(changes, axis=0))
     labels = problem.labels()
-    place = {name: labels[name][first:] for name in ("quantity", "role", "x", "Q2")}
+    place = {k: column[first:] for k, column in labels.items() if k not in ("dataset", "point")}
     return [
         place | {"dataset": name, "sensitivity": row}
         for name, row in zip(breakdown.parts, sensitivities, strict=True)

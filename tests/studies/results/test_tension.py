@@ -161,7 +161,7 @@ def test_sensitivities_are_the_slopes_of_each_set_along_the_profile(fit):
     [
         ("A1", "did you mean 'a1'"),
         ("q1", "depends on x"),
-        ("sigma1", "needs a place"),
+        ("sigma1", "depends on x"),
         ({"quantity": "q1", "x": 0.3, "Q2": 10}, "bands.Q2"),
         ({"quantity": "q1", "x": 2}, "not finite"),
         ({"dataset": "sigma1", "point": 10}, "0 to 9"),
