@@ -10,8 +10,8 @@ from pydantic import Field, ValidationInfo, field_validator
 from pdfunc.arrays import Array
 from pdfunc.config.data.block import DataConfig
 from pdfunc.config.model import AnyModel
-from pdfunc.config.model.formulas import VALID_NAMES, Formula
-from pdfunc.config.quantities import BandsConfig, Integral, build_quantities
+from pdfunc.config.model.formulas import VALID_NAMES
+from pdfunc.config.quantities import AnyDerived, BandsConfig, build_quantities
 from pdfunc.config.theory import AnyTheory
 from pdfunc.config.theory.expressions import ExpressionsConfig
 from pdfunc.errors import InputError, under
@@ -35,7 +35,7 @@ class ProblemConfig(Options):
     model: AnyModel
     theory: AnyTheory | None = Field(None, validate_default=True)
     data: DataConfig = DataConfig.model_validate({})
-    derived: Annotated[dict[str, Formula | Integral], VALID_NAMES] = {}
+    derived: Annotated[dict[str, AnyDerived], VALID_NAMES] = {}
     bands: BandsConfig = BandsConfig()
     search: SearchConfig = Field(default_factory=dict, validate_default=True)
 

@@ -1,13 +1,14 @@
 """The `bands` and `derived` blocks: where bands are computed, and of what besides the PDFs."""
 
 from collections.abc import Collection, Mapping
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from pdfunc import limits
 from pdfunc.arrays import Array
+from pdfunc.config.derived import CorrelationConfig, LuminosityConfig
 from pdfunc.config.model.formulas import Formula, Signatures, in_order, refuse_unknown_names
 from pdfunc.errors import InputError, suggest, under
 from pdfunc.model.data.points import Data
@@ -15,15 +16,16 @@ from pdfunc.model.expressions import Expression
 from pdfunc.model.forms.base import Form
 from pdfunc.model.qcd.evolution import GRID
 from pdfunc.model.qcd.flavours import FLAVOURS
+from pdfunc.model.qcd.luminosity import MASS, Luminosity
 from pdfunc.model.quantities import Derived, Quantities
 from pdfunc.model.scope import values_of
 from pdfunc.model.theories.base import Theory
 from pdfunc.numerics.quadrature import Rule
-from pdfunc.options import Bounds, Count, Interval, OpenOptions, Positive
+from pdfunc.options import Bounds, Count, Interval, OpenOptions, Options, Positive
 
 _LOGARITHMIC_SPAN = 50
 _WITHOUT_DATA = (1e-4, 0.7)
-_POINTS, _SLICES = 50, 8
+_POINTS, _SLICES, _MASSES = 50, 8, 20
 _Points = Annotated[Count, Field(ge=2, le=10_000)]
 
 
@@ -62,6 +64,18 @@ class BandsConfig(OpenOptions):
                 raise InputError(message, ("points",))
         return axes
 
+    def with_masses(self, luminosities: Collection[Luminosity]) -> Self:
+        """Luminosities share one grid in the mass, which is coarse since each is a new scale."""
+        if not luminosities:
+            return self
+        energies = [each.energy for each in luminosities]
+        ends = self.__pydantic_extra__.get(MASS, (max(energies) / 1000 + 5, min(energies) / 3))
+        for each in luminosities:
+            with under(MASS):
+                each.check(np.array(ends))
+        points = self.points if isinstance(self.points, dict) else {"x": self.points}
+        return self.model_copy(update={MASS: ends, "points": {MASS: _MASSES} | points})
+
     def _axis(self, name: str, taken: Array, count: int) -> Array:
         if name == "Q2" and self.Q2:
             return np.array(self.Q2)
@@ -93,9 +107,25 @@ class Integral(OpenOptions):
         return next(iter(self.__pydantic_extra__.items()), ("x", (0.0, 1.0)))
 
 
+def _validate_derived(given: Any, info: ValidationInfo) -> Any:
+    if not isinstance(given, dict):
+        return given
+    kind = next((kind for key, kind in _KINDS.items() if key in given), Integral)
+    return kind.model_validate(given, context=info.context)
+
+
+_KINDS: dict[str, type[Options]] = {
+    "luminosity": LuminosityConfig,
+    "correlation": CorrelationConfig,
+}
+AnyDerived = Annotated[
+    Formula | Integral | LuminosityConfig | CorrelationConfig, BeforeValidator(_validate_derived)
+]
+
+
 def build_quantities(
     bands: BandsConfig,
-    derived: Mapping[str, str | Integral],
+    derived: Mapping[str, AnyDerived],
     theory: Theory,
     form: Form,
     data: Data,
@@ -103,17 +133,25 @@ def build_quantities(
 ) -> Quantities:
     """`start` is the Q2 at which the form is written, if it evolves."""
     pdfs = {name: theory.variables(name) for name in theory.pdf_names(form)}
+    luminosities = {n: d.build() for n, d in derived.items() if isinstance(d, LuminosityConfig)}
+    pairs = {n: d.correlation for n, d in derived.items() if isinstance(d, CorrelationConfig)}
+    formulas = {n: d for n, d in derived.items() if isinstance(d, str | Integral)}
+    if luminosities and start is None:
+        raise InputError(
+            "needs a `theory` with QCD evolution", ("derived", next(iter(luminosities)))
+        )
+    signatures = pdfs | dict.fromkeys(luminosities, (MASS,))
     with under("bands"):
-        axes = bands.axes(theory, data, pdfs)
+        axes = bands.with_masses(luminosities.values()).axes(theory, data, signatures)
         if bands.Q2 and start is None and "Q2" not in axes:
             raise InputError("needs a `theory` with QCD evolution", ("Q2",))
     with under("derived"):
         for name in derived:
             if name in (*pdfs, *form.parameters, *axes) or name in data.observables:
                 raise InputError("is already a name in the model; rename it", (name,))
-        built = _derived(derived, pdfs, form.parameters, axes)
+        built = _derived(formulas, signatures, form.parameters, axes)
     scales = (None,) if start is None else tuple(dict.fromkeys([start, *bands.Q2]))
-    return Quantities(axes.pop("x"), scales, built, axes)
+    return Quantities(axes.pop("x"), scales, built, axes, luminosities, pairs)
 
 
 def _derived(

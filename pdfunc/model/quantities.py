@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from pdfunc.model.data.points import Data
 from pdfunc.model.expressions import Expression
 from pdfunc.model.forms.base import Form
 from pdfunc.model.labels import as_columns
+from pdfunc.model.qcd.luminosity import MASS, Luminosity
 from pdfunc.model.scope import Place, mesh, numbers, size_of
 from pdfunc.model.theories.base import Theory
 from pdfunc.numerics import graph
@@ -59,11 +61,16 @@ class Quantities:
     derived: Mapping[str, Derived] = field(default_factory=dict)
     further_axes: Mapping[str, Array] = field(default_factory=dict)
     """The grid in each variable besides x."""
+    luminosities: Mapping[str, Luminosity] = field(default_factory=dict)
+    correlations: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """These get no band, but a table of their own."""
 
     def variables(self, theory: Theory, form: Form, name: str) -> tuple[str, ...]:
         """Those of a PDF, parameter or derived quantity."""
         if name in self.derived:
             return self.derived[name].variables
+        if name in self.luminosities:
+            return (MASS,)
         return () if name in form.parameters else theory.variables(name)
 
     def grid(self, variables: tuple[str, ...]) -> dict[str, Array]:
@@ -79,6 +86,8 @@ class Quantities:
         place = x if isinstance(x, Mapping) else {"x": x}
         if name in form.parameters:
             return form.parameters[name]
+        if name in self.luminosities:
+            return self.luminosities[name].at(numbers(place, MASS), partial(theory.pdf, form))
         if name not in self.derived:
             return theory.pdf_at(form, name, place, scale)
         place = {variable: place[variable] for variable in self.derived[name].variables}
@@ -147,15 +156,21 @@ class Quantities:
         return result, faults
 
     def curves(self, theory: Theory, form: Form) -> Iterator[Curve]:
+        yield from self._at_scales(theory, form)
+        for name in self.luminosities:
+            place = self.grid((MASS,))
+            yield Curve(name, "derived", place, None, self.on_grid(theory, form, name, place, None))
+
+    def _at_scales(self, theory: Theory, form: Form) -> Iterator[Curve]:
         for scale in self.scales:
             roles = dict.fromkeys(theory.banded(form, scale), "pdf") | {
                 name: "derived" for name in self.derived if scale in self._scales_of(name)
             }
             for name, role in roles.items():
                 place = self.grid(self.variables(theory, form, name))
-                yield Curve(
-                    name, role, place, scale, self.on_grid(theory, form, name, place, scale)
-                )
+                node = self.on_grid(theory, form, name, place, scale)
+                follows_mass = self.luminosities and place.keys() == {MASS}
+                yield Curve(name, role, place, None if follows_mass else scale, node)
 
     def node(self, theory: Theory, form: Form) -> Node:
         curves = [curve.node for curve in self.curves(theory, form)]

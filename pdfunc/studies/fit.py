@@ -20,6 +20,7 @@ from pdfunc.studies.base import Study
 from pdfunc.studies.coverage import calibration
 from pdfunc.studies.method_run import MethodRun, run_piece
 from pdfunc.studies.results.comparison import compare
+from pdfunc.studies.results.correlations import Correlations
 from pdfunc.studies.results.departure import with_departure
 from pdfunc.studies.results.outputs import Outcome, status, write_experiment
 from pdfunc.studies.results.tension import goodness_tables, scan_tables
@@ -30,6 +31,7 @@ class Fit(Study):
         self.config, self.facts = config, {"kind": "fit"}
         self.problem, self.truth = config.for_fit()
         self.problem = with_departure(config, self.problem)
+        self._correlations = Correlations(self.problem)
         config.load_methods(lambda _: self.problem)
         self.factors = calibration.factors(config, self.problem)
         self._parts: dict[str, tuple[list[list[Ensemble]], float]] = {}
@@ -71,6 +73,7 @@ class Fit(Study):
         for label in self.config.methods:
             outcomes[label], seconds[label] = self._outcome(label)
         tables = goodness_tables(self.experiment, outcomes) | self.round.scans
+        tables |= self._correlations.tables({label: each[0] for label, each in outcomes.items()})
         comparisons: dict[str, Any] = {}
         if len(outcomes) > 1:
             reference = self.config.reference_label

@@ -49,6 +49,7 @@ class StoredResult:
             observable = partial(theory.observable, name=quantity, kinematics=place)
             return calibrated.evaluate(method, ensemble, model, observable)
         known = [*theory.pdf_names(model.form), *quantities.derived, *model.form.parameters]
+        known += quantities.luminosities
         if quantity not in known:
             if quantity in (measured := [*dict.fromkeys(data.observables), *data.dataset_names]):
                 raise InputError(f"{quantity} is known at the data's points only; leave out x")
@@ -59,7 +60,7 @@ class StoredResult:
         scales = np.unique(place["Q2"]).tolist() if "Q2" in place else [None]
         if len(scales) > 1:
             raise InputError(f"{quantity} takes one scale at a time")
-        x = place.get("x", np.array([0.5]))
+        x = place if place.keys() - {"Q2"} else {"x": np.array([0.5])} | place
         build = partial(quantities.on_grid, theory, name=quantity, x=x, scale=scales[0])
         return calibrated.evaluate(method, ensemble, model, build)
 
@@ -71,7 +72,8 @@ class StoredResult:
             is_named = np.array(labels["dataset"], object) == quantity
         is_curve = is_named & (roles != "observable")
         rows, first_scale = np.flatnonzero(is_named), self.problem.model.quantities.scales[0]
-        if is_curve.any() and "Q2" not in place and first_scale:
+        has_scale = first_scale and any(labels["Q2"][row] for row in rows)
+        if is_curve.any() and "Q2" not in place and has_scale:
             place = place | {"Q2": np.array([first_scale])}
         if place.keys() - labels.keys():
             return nothing
