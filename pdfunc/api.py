@@ -41,7 +41,7 @@ class Run(RunReader):
 
     @cached_property
     def problem(self) -> "Problem":
-        return self.config.for_fit()[0]
+        return self.config.for_reading()
 
     def values(
         self, label: str, quantity: str, x: "Points" = None, scale: ArrayLike | None = None

@@ -77,6 +77,8 @@ class ProblemConfig(Options):
         problem = Problem(
             model, data, model.parameters, self.data.scale_errors_by, self.search.starts
         )
+        if not theory.can_predict:
+            return problem
         problem, point = _near_a_start(self.model.completed(problem), possible)
         with under("model"):
             _refuse_not_finite(problem)

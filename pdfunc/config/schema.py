@@ -106,6 +106,12 @@ class Config(ProblemConfig, _Identity):
             return problem, None
         return problem, Truth(true_values(problem, form), self.closure.true_parameters(self), None)
 
+    def for_reading(self) -> Problem:
+        """The problem of a stored run, which may lack the code that predicts its data."""
+        if all(each.can_predict for each in self.model.built_observables().values()):
+            return self.for_fit()[0]
+        return self.build(None)
+
     def for_coverage(self) -> tuple[Problem, Truth]:
         """The problem and its truth, which for measured data is by default their best fit."""
         form = self.closure.true_form(self)

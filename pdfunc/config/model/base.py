@@ -125,7 +125,9 @@ class ModelConfig(Options):
         entries = self.observables or {name: name for name in self.pdf_names}
         signatures = self.signatures()
         with under("observables"):
-            return build_observables(entries, self.parameter_names, signatures)
+            return build_observables(
+                entries, self.parameter_names, signatures, self.free_parameters()
+            )
 
     def origin_of(self, variable: str) -> Key | None:
         """The key whose formula brings a kinematic variable into the PDFs, if one does."""

@@ -4,8 +4,10 @@ import math
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Union
+from typing import Annotated, Any, ClassVar, Literal, Union
 
 import numpy as np
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo
@@ -16,13 +18,18 @@ from pdfunc.config.model.formulas import Formula, Signatures, in_order
 from pdfunc.errors import InputError, Key, suggest, under
 from pdfunc.formats.data.matrices import read_numbers
 from pdfunc.model.expressions import Expression
+from pdfunc.model.parameters import Parameters
 from pdfunc.model.theories.observables import (
     FormulaObservable,
     IntegralObservable,
     MatrixObservable,
     Observable,
 )
-from pdfunc.options import InputPath, Number, OpenOptions, Options
+from pdfunc.model.theories.python.derivatives import AUTODIFF, WithJacobian
+from pdfunc.model.theories.python.function import PythonFunction
+from pdfunc.model.theories.python.observable import PythonObservable
+from pdfunc.options import InputPath, Number, OpenOptions, Options, Positive
+from pdfunc.user_code.code import Function
 
 _INFINITY = re.compile(r"\s*([-+]?)\s*\.?inf(inity)?\s*", re.IGNORECASE)
 _Row = Annotated[list[Number], Field(min_length=1, max_length=limits.INLINE_NUMBERS)]
@@ -41,6 +48,7 @@ class Context:
     declared: Collection[str]
     """Every parameter, PDF and observable."""
     uses_integrals: bool
+    free: Parameters | None = None
 
     def check_variable(self, variable: str) -> None:
         if variable in self.declared:
@@ -151,9 +159,53 @@ class MatrixConfig(ObservableConfig, OpenOptions):
         return np.array(self.matrix)
 
 
+class PythonConfig(ObservableConfig, OpenOptions):
+    """Any other key is a variable with its value at each node. By default, the data's points."""
+
+    __pydantic_extra__: dict[str, Nodes]
+    python: Function
+    jacobian: Function | None = None
+    autodiff: Literal["jax", "torch"] | None = None
+    linear: bool = False
+    seconds: Positive = 3e-5
+    """A rough cost of one call."""
+
+    reads_every_column: ClassVar[bool] = True
+
+    def build(self, context: Context) -> Observable:
+        if self.jacobian and self.autodiff:
+            raise InputError("give `jacobian` or `autodiff`, not both")
+        if self.autodiff and self.python.is_available and not find_spec(self.autodiff):
+            raise InputError(f"run `pip install {self.autodiff}`", ("autodiff",))
+        nodes = {}
+        known = {variable for each in context.pdfs.values() for variable in each}
+        for variable, given in self.__pydantic_extra__.items():
+            with under(variable):
+                if variable not in known:
+                    options = [*known, *type(self).model_fields]
+                    raise InputError(f"no PDF depends on it; {suggest(variable, options)}")
+                nodes[variable] = read_nodes(given)
+        if len({*map(len, nodes.values())}) > 1:
+            raise InputError(f"{' and '.join(nodes)} need one value each for every node")
+        if nodes and not any(nodes.keys() >= {*each} for each in context.pdfs.values()):
+            raise InputError(f"needs nodes in {', '.join(sorted(known - nodes.keys()))} too")
+        assert context.free is not None
+        make = AUTODIFF[self.autodiff] if self.autodiff else PythonFunction
+        return PythonObservable(
+            str(context.key[-1]),
+            self.python,
+            partial(WithJacobian, given=self.jacobian) if self.jacobian else make,
+            nodes,
+            context.free,
+            self.linear,
+            self.seconds,
+        )
+
+
 OBSERVABLES: dict[str, type[ObservableConfig]] = {
     "integral": IntegralConfig,
     "matrix": MatrixConfig,
+    "python": PythonConfig,
 }
 """The key that chooses a kind -> its class. Plain text is a formula."""
 
@@ -174,7 +226,10 @@ AnyObservable = Annotated[
 
 
 def build_observables(
-    entries: Mapping[str, str | ObservableConfig], parameters: Collection[str], pdfs: Signatures
+    entries: Mapping[str, str | ObservableConfig],
+    parameters: Collection[str],
+    pdfs: Signatures,
+    free: Parameters,
 ) -> dict[str, Observable]:
     """Ordered so that each uses only those before it."""
     uses = {}
@@ -191,7 +246,7 @@ def build_observables(
     for name in in_order(uses, pdfs):
         entry, is_nested = entries[name], not integrating.isdisjoint(uses[name])
         declared = {*parameters, *pdfs, *entries}
-        context = Context(("observables", name), parse, pdfs, declared, is_nested)
+        context = Context(("observables", name), parse, pdfs, declared, is_nested, free)
         with under(name):
             built[name] = (
                 FormulaObservable(parse(entry)) if isinstance(entry, str) else entry.build(context)

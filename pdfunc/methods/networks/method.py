@@ -32,6 +32,7 @@ from pdfunc.methods.resampling import training_points
 from pdfunc.model.forms.base import Form
 from pdfunc.model.model import Model
 from pdfunc.model.problem import Problem
+from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
 from pdfunc.numerics.networks.fused_trainer import FusedTrainer
 from pdfunc.numerics.networks.perceptron import Architecture, Batch, Job, Trained
@@ -142,13 +143,15 @@ class Network(Method):
         """Roughly: the inputs and outputs depend on the problem."""
         return Architecture((1, *self.layers, 2)).size
 
-    @property
-    def is_fused(self) -> bool:
+    def is_fused(self, rows: Node) -> bool:
+        """The fused kernel cannot call Python."""
+        if any(each.operation == "call" for each in graph.walk([rows])):
+            return False
         is_small = self._weights <= _LARGEST_FUSED
         return is_small and (self.trainer, self.device, self.activation) == ("auto", "cpu", "tanh")
 
     def make_trainer(self, job: Job) -> Callable[[Batch], Trained]:
-        if self.is_fused:
+        if self.is_fused(job.rows):
             return FusedTrainer(job)
         from pdfunc.numerics.networks.torch_trainer import TorchTrainer
 
@@ -160,17 +163,22 @@ class Network(Method):
     def seconds(self, problem: Problem) -> float:
         points, sources = len(problem.data), len(problem.data.sources)
         products = points * (2 * self._weights + 4 * sources)
-        return self.replicas * self.epochs * (products + 4000) * (2e-11 if self.is_fused else 2e-10)
+        each = (products + 4000) * (2e-11 if self.is_fused(problem.model.predictions) else 2e-10)
+        calls = 2 * sum(function.seconds for function in problem.model.program.black_boxes)
+        return self.replicas * self.epochs * (each + calls)
 
     def parts(self, problem: Problem) -> int:
         return -(-self.replicas // self._part_size(problem))
 
     def _part_size(self, problem: Problem) -> int:
         """torch gains from large batches, so only memory limits those."""
-        per_point = 20 + (0 if self.is_fused else sum(self.layers))
+        is_fused = self.is_fused(problem.model.predictions)
+        per_point = 20 + (0 if is_fused else sum(self.layers))
         size = _PART_CELLS / (2 * self.epochs + 4 * self._weights + per_point * len(problem.data))
-        if self.is_fused:
+        if is_fused:
             size = min(size, self.replicas * _PART_SECONDS / self.seconds(problem))
+        elif problem.model.program.black_boxes:  # called for one replica at a time
+            size = min(size, 2 * _GROUP)
         return _GROUP * max(1, int(size / _GROUP))
 
     def training(self, experiment: Experiment) -> Training:
@@ -220,7 +228,7 @@ class Network(Method):
 
     def merge(self, experiment: Experiment, parts: list[Ensemble]) -> Ensemble:
         assert self._training is not None
-        trainer = "fused" if self.is_fused else "torch"
+        trainer = "fused" if self.is_fused(self._training.wiring.predictions) else "torch"
         result = results.merged(self._training, parts, self._rounds, trainer)
         if self.likelihood.splits_data:  # `check` saw all the data, and this is one rival's
             del result.arrays["is_training"]

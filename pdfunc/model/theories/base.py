@@ -34,6 +34,11 @@ class Theory(ABC):
         """[member, point] for parameters[member, parameter], with nothing approximated."""
         return Program(self.predict(form), members.shape[1], derivatives=False)(members)
 
+    @property
+    def can_predict(self) -> bool:
+        """False in a stored run whose predictions need its user's code. They are then NaN."""
+        return True
+
     def pdf_names(self, form: Form) -> tuple[str, ...]:
         """Every PDF that `pdf` knows."""
         return form.names

@@ -38,6 +38,10 @@ class ExpressionTheory(Theory):
     def observable_names(self) -> tuple[str, ...]:
         return tuple(n for n, each in self.observables.items() if OWN_ROW not in each.variables)
 
+    @property
+    def can_predict(self) -> bool:
+        return all(each.can_predict for each in self.observables.values())
+
     def variables(self, pdf: str) -> tuple[str, ...]:
         return self.pdf_variables[pdf]
 

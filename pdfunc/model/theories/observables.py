@@ -92,6 +92,11 @@ class Observable(ABC):
         """Whether it takes the PDFs at its own points only."""
         return False
 
+    @property
+    def can_predict(self) -> bool:
+        """As for a `Theory`."""
+        return True
+
     @abstractmethod
     def evaluate(self, scope: ObservableScope) -> Node:
         """One entry, or one for each point of `scope.place`."""

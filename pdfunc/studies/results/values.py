@@ -91,7 +91,12 @@ class StoredResult:
         ensemble = self.ensemble
         if ensemble.values is not None:
             return ensemble.values[:, rows]
-        evaluate = self.problem.model.evaluate
+        model = self.problem.model
+        if not model.theory.can_predict and rows[0] < len(self.problem.data):
+            raise InputError(
+                "a stored run executes no code; read its predictions in table('bands')"
+            )
+        evaluate = model.evaluate
         chunks = np.array_split(
             ensemble.members, 1 + len(ensemble.members) * evaluate.size // 2**22
         )

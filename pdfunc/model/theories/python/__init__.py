@@ -1,0 +1,1 @@
+"""An observable that is a user's function, predict(parameters, pdfs, data)."""
