@@ -4,6 +4,7 @@ This runs in a child process; see table_store.py.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Any
 
 import hoppet
@@ -16,6 +17,7 @@ from pdfunc.model.qcd.flavours import GLUON, PARTONS
 from pdfunc.numerics.splines import SplineGrid
 
 _NO_TOP = 1e10
+_OTHER_LEPTON = {"ep": "em", "em": "ep"}
 
 
 def evolution_table(scheme: dict[str, Any]) -> dict[str, Array]:
@@ -53,15 +55,23 @@ def dis_table(
     _start(settings, splines, max(scale.max(), 1e5), spacing=0.1)
     w_mass = Z_MASS * np.sqrt(1 - sin2_theta_w)  # hoppet takes the mixing angle from the masses
     hoppet.StartStrFctExtended(settings.loops, -1, hoppet.scale_choice_Q, 1.0, True, w_mass, Z_MASS)
-    factors = _factors(np.array(observables), x, scale, y, sin2_theta_w)
+    # By CP, an antiquark gives what its quark gives for the other lepton.
+    mirrored = [name[:-2] + _OTHER_LEPTON.get(name[-2:], name[-2:]) for name in observables]
+    factors = [_factors(np.array(o), x, scale, y, sin2_theta_w) for o in (observables, mirrored)]
     places, place_of = np.unique(np.column_stack([x, np.sqrt(scale)]), axis=0, return_inverse=True)
     places = places.tolist()
-    active = range(GLUON - settings.starting_flavours, GLUON + settings.starting_flavours + 1)
+    # Generations are alike, except to a W where strangeness has no charm to turn into.
+    is_charged = np.char.startswith(observables, "sigma_cc")
+    flavours = settings.starting_flavours
+    distinct = flavours if (scale[is_charged] < 1.5 * settings.charm_mass**2).any() else 2
     weights = np.zeros((len(x), len(PARTONS), splines.count))
-    for parton, node in _evolve_splines(splines, active):
+    for parton, node in _evolve_splines(splines, range(GLUON, GLUON + distinct + 1)):
         hoppet.InitStrFct(settings.loops, False, 1.0, 1.0)
-        functions = np.array([hoppet.StrFctNoMu(*place) for place in places])
-        weights[:, parton, node] = (factors * functions[place_of]).sum(axis=1)
+        functions = np.array([hoppet.StrFctNoMu(*place) for place in places])[place_of]
+        weights[:, 2 * GLUON - parton, node] = (factors[1] * functions).sum(axis=1)
+        weights[:, parton, node] = (factors[0] * functions).sum(axis=1)
+    for quark, sign in product(range(distinct + 1, flavours + 1), (1, -1)):
+        weights[:, GLUON + sign * quark] = weights[:, GLUON + sign * (quark - 2)]
     return {"weights": _finite(weights)}
 
 
