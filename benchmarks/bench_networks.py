@@ -4,6 +4,10 @@ pdfunc's time is the whole method, from noise to bands. The peers only train, fr
 weights, pseudodata and splits, and are compiled beforehand; both of which favour them.
 """
 
+import os
+import subprocess
+import sys
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -12,6 +16,7 @@ import torch
 from benchmarks.harness import Ratio, best_time
 from pdfunc.methods.networks.form import TRAINING_STEP, leaves, network_form
 from pdfunc.methods.networks.method import Network
+from pdfunc.numerics.compiler.processor import processor
 from pdfunc.numerics.graph.interpreter import Interpreter
 from pdfunc.numerics.networks.perceptron import ADAM_DECAYS, ADAM_EPSILON
 from pdfunc.numerics.quadrature import tanh_sinh
@@ -182,6 +187,15 @@ def growth():
     return f"The cost of ten times as many: {ratios}."
 
 
+def with_avx2_only():
+    """Most laptops have no AVX-512. Both compilers are held to AVX2, in another process."""
+    limits = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
+    limits["XLA_FLAGS"] = "--xla_cpu_max_isa=AVX2"
+    command = [sys.executable, "-m", __name__]
+    costs = subprocess.check_output(command, env=os.environ | limits, text=True).split()
+    return Ratio("1-10-10-2, 50 points, AVX2 only", "JAX", *map(float, costs), 6, "ms")
+
+
 def measure():
     peer, plain = "JAX, vmap + scan", toy(50)
     cases = [
@@ -194,9 +208,17 @@ def measure():
     for name, case, target in cases:
         train = in_jax(case, toy_theory(case, single), toy_arrays(case))
         yield case.compare(name, peer, train, target)
+    if "+avx2" in processor().features.split(","):
+        yield with_avx2_only()
     yield plain.compare(cases[0][0], "torch, batched", in_torch(plain), 5)
     hera = Case(experiment_of(CONFIGS / "hera.yaml")[1], HERA_RANGES, replicas=48)
     train = in_jax(hera, hera_theory(hera), hera.per_replica())
     yield hera.compare("HERA, 2-10-10-5, sum rules", peer, train, repeats=1)
     yield "Costs are for one replica. Preprocessing ranges are given, so no pilot fits are timed."
     yield growth()
+
+
+if __name__ == "__main__":
+    case = toy(50)
+    ratio = case.compare("", "", in_jax(case, toy_theory(case, single), toy_arrays(case)))
+    print(ratio.ours, ratio.theirs)
