@@ -9,6 +9,7 @@ from typing import Any
 
 import jinja2
 import matplotlib
+import numpy as np
 
 from pdfunc.errors import InputError
 from pdfunc.files import atomic
@@ -55,6 +56,7 @@ The first figure of all opens the page."""
 _FORMATS: dict[str, Any] = {"pdf": {}, "png": {"pil_kwargs": {"compress_level": 3}}}
 
 
+@np.errstate(all="ignore")  # a failed result is drawn as a gap
 def write_report(runs: Sequence[RunReader], compared: Iterable[Plot | TextTable] = ()) -> Path:
     """For the first run. Its tables list the others too, and `compared` overlays them."""
     run = runs[0]
