@@ -11,8 +11,9 @@ import click
 import pdfunc
 from paper import coverages, fractions, inflation, networks, parametric, talk
 from pdfunc.config.examples import FOLDER
-from pdfunc.report.overview import TextTable, remarks
+from pdfunc.report.overview import TextTable
 from pdfunc.report.page import save_figure
+from pdfunc.report.remarks import remarks
 from pdfunc.report.style import Plot
 from pdfunc.run.reader import RunReader
 

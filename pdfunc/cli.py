@@ -201,7 +201,7 @@ def export(
         click.echo(printable(f"{method} is unreliable: {problem}."), err=True)
     names = stored.summary["methods"][method].get("unreliable_parameters")
     if names and format != "lhapdf":
-        from pdfunc.report.overview import unreliable_errors
+        from pdfunc.report.remarks import unreliable_errors
 
         click.echo(printable(f"{method}: {unreliable_errors(names)}"), err=True)
     click.echo(written)

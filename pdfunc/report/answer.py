@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdfunc.report.overview import Result, place_of, poor_fits, with_error
+from pdfunc.report.overview import Result, place_of, with_error
+from pdfunc.report.remarks import poor_fits
 from pdfunc.report.rows import read_bands
 from pdfunc.run.reader import RunReader
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import pandas as pd
 
 from pdfunc.errors import InputError
@@ -19,26 +20,27 @@ from pdfunc.run.reader import RunReader
 _MOST_CURVES = 8
 
 
+@np.errstate(all="ignore")
 def compare(
     runs: Sequence[RunReader], sets: Sequence[PublishedSet]
 ) -> dict[RunReader, list[Plot | TextTable]]:
     """For each run. Only runs of one kind are laid over each other, and sets over any."""
     plain = [run for run in runs if not run.combinations]
     overlays = [*map(RunOverlay, _names(plain), plain)]
-    published = [SetOverlay(each.name, each) for each in sets]
     found: dict[RunReader, list[Plot | TextTable]] = {}
-    drawn: set[Overlay] = set()
+    drawn: set[str] = set()
     for own in overlays:
         others = [each for each in overlays if each is not own and each.run.kind == own.run.kind]
+        published = [SetOverlay(each.name, each, own.run) for each in sets]
         found[own.run] = []
         if own.run.kind == "coverage" and others:
             found[own.run] += _coverages(own, others)
             others = []
         wanted, present = _common_ground(own, [*others, *published])
         found[own.run] += _bands(own, present, wanted) if present else []
-        drawn.update(present)
-    for each in published:
-        if each not in drawn:
+        drawn.update(each.name for each in present if each in published)
+    for each in sets:
+        if each.name not in drawn:
             raise InputError(
                 f"{each.name} has nothing to be laid over: that takes a run, other than a sweep, "
                 "with bands of flavours such as xg at x and Q2 within the set's grid"

@@ -1,7 +1,5 @@
 """The parameters of all methods, overlaid."""
 
-import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import compress
 
@@ -12,6 +10,7 @@ from pdfunc.arrays import Array
 from pdfunc.ensemble import Ensemble
 from pdfunc.report.charts import Chart, Graph, Line, Mark, heights
 from pdfunc.report.correlations import parameter_correlations
+from pdfunc.report.overview import late_in_series
 from pdfunc.report.rows import flagged_labels
 from pdfunc.report.scales import Scale
 from pdfunc.report.sheet import Sheet
@@ -55,7 +54,7 @@ def corner_section(runs: Sequence[RunReader]) -> Iterator[Plot]:
         caption += f" Of {len(names)} parameters, these are the {_MOST_PARAMETERS} {which}."
         # The range that holds all the bands exceeds the narrowest by a shift or by a width.
         excess = np.diff(limits[shown]).ravel() / np.fmin.reduce(std[:, shown])
-        ranks = np.lexsort((-excess.round(6), _in_long_series(names)[shown]))
+        ranks = np.lexsort((-excess.round(6), np.array(late_in_series(names))[shown]))
         shown = np.sort(shown[ranks[:_MOST_PARAMETERS]])
     for label, ensemble in ensembles.items():
         if left_out := [names[k] for k in shown if names[k] in ensemble.unreliable_parameters]:
@@ -84,13 +83,6 @@ def corner_section(runs: Sequence[RunReader]) -> Iterator[Plot]:
     yield Plot("corner", caption, Sheet(charts, legend, "", (min(side, 2.6),), side, len(shown)))
     if is_part:
         yield parameter_correlations(run.labels[first], drawable[first])
-
-
-def _in_long_series(names: Sequence[str]) -> Array:
-    """Such as h_1 to h_40, of which a few say nothing."""
-    stems = [re.sub(r"_\d+$", "", name) for name in names]
-    counts = Counter(stems)
-    return np.array([counts[stem] > _MOST_PARAMETERS for stem in stems])
 
 
 def _is_drawable(ensemble: Ensemble) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,13 @@ from pdfunc.arrays import Table
 from pdfunc.ensemble import Band, CentralInterval
 from pdfunc.errors import InputError
 from pdfunc.formats.theory.published_sets import PublishedSet, find_set, read_published
+from pdfunc.formats.theory.set_quantities import SetQuantities
 from pdfunc.model.qcd.flavours import FLAVOURS
-from pdfunc.report.rows import read_bands
+from pdfunc.report.rows import read_bands, variables
 from pdfunc.run.reader import RunReader
+
+if TYPE_CHECKING:
+    from pdfunc.model.problem import Problem
 
 R = TypeVar("R", bound=RunReader)
 _USUAL_SCALE = 10.0
@@ -24,6 +28,8 @@ _USUAL_SCALE = 10.0
 
 class Evaluates(Protocol):
     """A run that gives bands beyond its tables."""
+
+    problem: "Problem"
 
     def band(self, label: str, quantity: str, x: Any, scale: float) -> Band: ...
 
@@ -113,6 +119,9 @@ class RunOverlay:
 class SetOverlay:
     name: str
     published: PublishedSet
+    under: RunReader
+    """The run whose derived quantities it gives."""
+    _found: dict[tuple[str, str], pd.DataFrame] = field(default_factory=dict)
 
     @property
     def labels(self) -> list[str]:
@@ -123,12 +132,23 @@ class SetOverlay:
         return float(np.clip(_USUAL_SCALE, *self.published.pdfs.grid.scales))
 
     def rows(self, label: str, wanted: pd.DataFrame) -> pd.DataFrame:
-        if not _is_flavour(wanted):
-            return wanted.head(0)
         quantity, scale = wanted[["quantity", "Q2"]].iloc[0]
-        return _computed(
-            wanted, self.published.bands(quantity, wanted["x"].to_numpy(), scale), "ok"
-        )
+        if (key := (quantity, str(scale))) not in self._found:
+            self._found[key] = _computed(wanted, self._bands(quantity, scale, wanted), "ok")
+        return self._found[key]
+
+    def _bands(self, quantity: str, scale: float, wanted: pd.DataFrame) -> Table | None:
+        if _is_flavour(wanted):
+            return self.published.bands(quantity, wanted["x"].to_numpy(), scale)
+        place = {name: wanted[name].to_numpy() for name in variables(wanted) if name != "Q2"}
+        if wanted["role"].iloc[0] != "derived" or not place:
+            return None
+        try:
+            quantities = cast(Evaluates, self.under).problem.model.quantities
+            values = SetQuantities(self.published, quantities).values(quantity, place, scale)
+        except (KeyError, InputError):
+            return None
+        return self.published.combined(values)
 
 
 def _is_flavour(wanted: pd.DataFrame) -> bool:

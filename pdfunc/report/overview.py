@@ -2,16 +2,17 @@
 
 import csv
 import math
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from string import digits
 from typing import Any
 
 from pdfunc.run.encoding import from_cell
 from pdfunc.run.reader import RunReader
 
-_MOST_ROWS, _MOST_FINDINGS = 40, 3
-_CLEARLY_LOW = 0.05
-_POOR_FIT = 1e-3
+_MOST_ROWS = 40
+_LONG_SERIES, _FIRST_OF_SERIES = 8, 3
 
 
 @dataclass(frozen=True)
@@ -109,13 +110,28 @@ def _parameter_cell(row: dict[str, str]) -> str:
     return with_error(number(row["mean"]), number(row["std"]))
 
 
+def late_in_series(names: Sequence[str]) -> list[bool]:
+    """Such as e4 to e200, or h_4 to h_40: a reader needs no more than the first few."""
+    stems = [name.rstrip(digits) for name in names]
+    sizes, seen, found = Counter(stems), Counter[str](), []
+    for stem in stems:
+        seen[stem] += 1
+        found.append(sizes[stem] > _LONG_SERIES and seen[stem] > _FIRST_OF_SERIES)
+    return found
+
+
 def _parameter_table(run: RunReader) -> TextTable:
     rows = read_rows(run, "parameters")
     cells = {(row["parameter"], row["method"]): _parameter_cell(row) for row in rows}
     cells |= {(row["parameter"], None): f"{float(row['truth']):g}" for row in rows if row["truth"]}  # type: ignore[misc]
     names, columns = (list(dict.fromkeys(part)) for part in zip(*cells, strict=True))
     body = [[name, *(cells.get((name, column), "") for column in columns)] for name in names]
-    note = f"tables/parameters.csv has all {len(body)}." if len(body) > _MOST_ROWS else ""
+    note = ""
+    if len(body) > _MOST_ROWS:
+        note = f"tables/parameters.csv has all {len(body)}."
+        body = [
+            row for row, is_late in zip(body, late_in_series(names), strict=True) if not is_late
+        ]
     header = ["", *(column or "truth" for column in columns)]
     return TextTable("Parameters", header, body[:_MOST_ROWS], note)
 
@@ -158,77 +174,3 @@ def overview(run: RunReader) -> Iterator[TextTable]:
         yield _parameter_table(run)
     if compared := {k: v["comparison"] for k, v in summary["methods"].items() if "comparison" in v}:
         yield _comparison_table(compared)
-
-
-def remarks(run: RunReader) -> Iterator[str]:
-    """What the user should know beyond the tables."""
-    summary = run.summary
-    parts = [each.summary for each in run.combinations] or [summary]
-    yield from dict.fromkeys(note for each in parts for note in _notes(each))
-    if len(minima := [chi2 for chi2 in summary.get("minima", ()) if chi2 is not None]) > 1:
-        listed = ", ".join(f"{chi2:.2f}" for chi2 in minima)
-        yield f"Distinct minima, at chi2 = {listed}: see tables/minima.csv."
-    for row in poor_fits(run):
-        yield (
-            f"Poor fit to {row['dataset']}: chi2 = {float(row['chi2']):.1f} for "
-            f"{float(row['degrees_of_freedom']):.0f} degrees of freedom "
-            f"(p = {float(row['p_value']):.1g})."
-        )
-    for label, result in summary["methods"].items():
-        if result["failed"]:
-            yield f"{label}: {result['failed']} members failed and are not in the band."
-        if "coverage" in result:
-            yield from _on_coverage(label, result, summary["trials"])
-        if result.get("flagged") and not result["problems"]:
-            yield f"{label}: {result['flagged']} trials were flagged; they stay in the estimate."
-        yield from (f"{label} is unreliable: {problem}." for problem in result["problems"])
-
-
-def poor_fits(run: RunReader) -> list[dict[str, str]]:
-    """Rows of tables/datasets.csv, for the first method."""
-    rows = read_rows(run, "datasets") if run.has_table("datasets") else []
-    rows = [row for row in rows if row["method"] == run.labels[0]]
-    rows = rows[:1] if len(rows) == 2 else rows  # the total of one part repeats it
-    return [row for row in rows if float(row["p_value"] or 1) < _POOR_FIT]
-
-
-def _notes(summary: dict[str, Any]) -> Iterator[str]:
-    yield from summary.get("notes", ())
-    for label, result in summary["methods"].items():
-        yield from (f"{label}: {note}" for note in result.get("notes", ()))
-        if names := result.get("unreliable_parameters"):
-            yield f"{label}: {unreliable_errors(names)}"
-
-
-def unreliable_errors(parameters: list[str]) -> str:
-    return (
-        f"the errors of {', '.join(parameters)} are unreliable: "
-        "these parameters are degenerate, or chi2 is far from quadratic in them."
-    )
-
-
-def _on_coverage(label: str, result: Result, trials: int) -> Iterator[str]:
-    for verdict in ("too narrow", "too wide"):
-        findings: dict[str, Result] = {}
-        for each in result.get("findings", ()):
-            if each["verdict"] == verdict:
-                findings.setdefault(each["quantity"], each)
-        for each in list(findings.values())[:_MOST_FINDINGS]:
-            yield (
-                f"{label} is {verdict} for {each['in']}: its {each['band']} holds the truth in "
-                f"{each['coverage']:.0%} of the trials."
-            )
-    if result.get("findings") and result["interval_verdict"] == "consistent":
-        yield f"{label}: its central intervals are consistent; quote those, and not mean ± std."
-    if result.get("calibrated_verdict") == "too narrow":
-        yield f"{label}: calibration does not mend this; some bands stay too narrow."
-    own = [result.get(f"{role}_verdict") for role in ("observable", "pdf", "derived")]
-    if result["verdict"] == "inconclusive" and "inconclusive" in own:
-        enough = max(2 * result["trials_needed"], 2 * trials, 200)
-        yield f"{label}: {trials} trials cannot tell; resume the run with --trials {enough}."
-    average_is_low = result["coverage"] < result["expected_coverage"] - _CLEARLY_LOW
-    if (worst := result.get("worst_point")) and not average_is_low:
-        place = f"a point of {worst.get('dataset') or worst['quantity']}"
-        if worst.get("x") is not None:
-            place = f"{worst['quantity']}, x = {worst['x']:.3g}"
-        yield f"{label} covers only {worst['coverage']:.0%} at {place}, which its average hides."

@@ -22,7 +22,8 @@ from pdfunc.report.coverage import coverage_section
 from pdfunc.report.data import data_section
 from pdfunc.report.forms import form_section
 from pdfunc.report.networks import network_section
-from pdfunc.report.overview import TextTable, overview, remarks
+from pdfunc.report.overview import TextTable, overview
+from pdfunc.report.remarks import remarks
 from pdfunc.report.samplers import sampler_section
 from pdfunc.report.scans import scan_section
 from pdfunc.report.style import RC, Plot

@@ -5,7 +5,8 @@ from rich.console import Console
 from rich.table import Table
 
 from pdfunc.errors import printable
-from pdfunc.report.overview import overview, remarks
+from pdfunc.report.overview import overview
+from pdfunc.report.remarks import remarks
 from pdfunc.run.reader import RunReader
 
 

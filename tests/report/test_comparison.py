@@ -39,15 +39,23 @@ def test_coverage_runs_are_compared_only_with_each_other(fit, coverage):
 
 def test_other_scales_are_evolved_and_a_run_agrees_with_its_own_export(fit, tmp_path):
     pytest.importorskip("hoppet")
-    run = fit(small_config(tmp_path, bands={"points": 5, "Q2": [50]}))
+    bands = {"points": 5, "Q2": [50], "M": [100, 1000]}
+    derived = {"du": "xdv / xuv", "LW": {"luminosity": ["xu", "xdbar"]}, "own": "Bg * xg"}
+    run = fit(small_config(tmp_path, bands=bands, derived=derived))
     other = fit(small_config(tmp_path, name="other"))
     exported = pdfunc.export(run, "hessian", "lhapdf", tmp_path / "mine")
-    plot = compared(run, other, exported)["comparison-ratio-Q2-50"]
+    found = compared(run, other, exported)
+    plot = found["comparison-ratio-Q2-50"]
     assert plot.draw.legend[2][0] == "mine"
     own, evolved, published = marks(plot.draw.charts[0].graphs[0], Area)
     np.testing.assert_allclose(evolved.high, own.high, rtol=1e-6)
     np.testing.assert_allclose(published.high, own.high, rtol=2e-3)
     np.testing.assert_allclose(published.high - published.low, own.high - own.low, rtol=0.02)
+    by_title = {chart.title: chart.graphs[0] for chart in plot.draw.charts}
+    assert len(marks(by_title["own"], Area)) == 1  # a set has no such parameter
+    for graph in by_title["du"], found["comparison-ratio-derived"].draw.charts[0].graphs[0]:
+        own, published = marks(graph, Area)
+        np.testing.assert_allclose(published.high, own.high, rtol=2e-3)
 
 
 def test_what_cannot_be_overlaid_is_named(fit, tmp_path):

@@ -10,8 +10,10 @@ from pdfunc.methods.hessian import Hessian
 from pdfunc.report import page
 from pdfunc.report.bands import band_section
 from pdfunc.report.corner import corner_section
-from pdfunc.report.overview import remarks
+from pdfunc.report.overview import late_in_series
+from pdfunc.report.remarks import remarks
 from pdfunc.studies.method_run import MethodRun
+from tests.report.support import TableRun
 from tests.support import CASES
 
 CONFIG = {"methods": {"hessian": {}, "replicas": {"replicas": 50}}}
@@ -95,3 +97,14 @@ def test_figures_draw_the_interval_and_the_comparison_sees_the_curves(fit):
     comparison = run.summary["methods"]["replicas"]["comparison"]
     assert (comparison["verdict"], comparison["width_ratio_in"]) == ("real", "du")
     assert comparison["width_ratio"] > 3
+
+
+def test_a_shared_reason_is_said_once_and_a_long_series_is_cut():
+    class Flagged(TableRun):
+        result = {"failed": 0, "problems": ["too few"]}
+        summary = {"methods": {"a": result, "b": result}}
+
+    assert list(remarks(Flagged())) == ["a, b are unreliable: too few."]
+    names = ["a1", "a2", *(f"e{k}" for k in range(1, 50)), "alpha_s"]
+    kept = [name for name, is_late in zip(names, late_in_series(names), strict=True) if not is_late]
+    assert kept == ["a1", "a2", "e1", "e2", "e3", "alpha_s"]

@@ -55,10 +55,14 @@ class PublishedSet:
     def bands(self, flavour: str, x: Array, scale: float) -> Table:
         """mean, std, lower, median and upper of x f, at 68.27%. They are NaN outside the grid."""
         x, partons = np.array(x, float, ndmin=1), choose(FLAVOURS, flavour, "flavour")
+        return self.combined(self.known_values(partons, x, scale))
+
+    def known_values(self, partons: Array, x: Array, scale: float) -> Array:
+        """As `values`, but NaN outside the grid."""
         values, is_inside = np.full((self.rule.members, len(x)), np.nan), self.covers(x, scale)
         if is_inside.any():
             values[:, is_inside] = self.values(partons, x[is_inside], scale)
-        return self.combined(values)
+        return values
 
     def combined(self, values: Array) -> Table:
         """The columns of `bands`, for values[member, point] of any quantity."""

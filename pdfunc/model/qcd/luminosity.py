@@ -41,14 +41,31 @@ class Luminosity:
         self.check(masses)
         return graph.concatenate([self._at(float(mass), pdf) for mass in masses])
 
+    def values(self, masses: Array, pdf: Callable[[str, Array, float], Array]) -> Array:
+        """As `at`, for PDFs that are numbers[..., x]."""
+        found = []
+        for mass in masses.tolist():
+            x, weights = self._nodes(mass)
+            terms = [
+                pdf(first, x, mass**2)
+                * pdf(second, x, mass**2)[..., ::-1]
+                * (1 + (first != second))
+                for first, second in self.pairs
+            ]
+            found.append(np.sum(terms, axis=0) @ weights)
+        return np.stack(found, axis=-1)
+
     def _at(self, mass: float, pdf: Callable[[str, Array, float], Node]) -> Node:
-        nodes, weights = _rule()
-        reach = np.log(self.energy / mass)
-        x, total = np.exp(reach * (nodes - 1)), graph.ZERO
+        (x, weights), total = self._nodes(mass), graph.ZERO
         for first, second in self.pairs:
             mirrored = graph.take(pdf(second, x, mass**2), np.arange(_NODES)[::-1])
             total += pdf(first, x, mass**2) * mirrored * (1 + (first != second))
-        return graph.linear([(weights[None] * reach / mass**2, total)])
+        return graph.linear([(weights[None], total)])
+
+    def _nodes(self, mass: float) -> tuple[Array, Array]:
+        """The first parton's x, which reversed is the second's, and the weights."""
+        (nodes, weights), reach = _rule(), np.log(self.energy / mass)
+        return np.exp(reach * (nodes - 1)), weights * reach / mass**2
 
 
 @cache
