@@ -1,7 +1,8 @@
-"""ln Z from any sample of the posterior."""
+"""ln Z from any sample of the posterior, or by Laplace's approximation."""
 
 import numpy as np
 
+from pdfunc.inference.experiment import Experiment
 from pdfunc.inference.minima import Minima
 from pdfunc.inference.objective import Objective
 from pdfunc.inference.posterior import density_of, main_coordinates, modes_mixture
@@ -31,3 +32,13 @@ def log_evidence(
     constant = objective.log_normalisation - parameters.log_prior_volume
     constant += np.linalg.slogdet(coordinates.axes)[1]
     return found and Estimate(found.value + constant, found.error)
+
+
+def laplace_log_evidence(experiment: Experiment) -> float:
+    """The normalised posterior's peak times its Gaussian volume; NaN if a prior is improper."""
+    objective, shape = experiment.objective, experiment.survey.shape
+    volume = objective.parameters.log_prior_volume
+    if shape.flat or not (np.isfinite(volume) and np.isfinite(shape.steps).all()):
+        return np.nan
+    occupied = np.linalg.slogdet(np.sqrt(2 * np.pi) * shape.steps)[1] - volume
+    return float(objective.log_normalisation - experiment.minima.chi2[0] / 2 + occupied)

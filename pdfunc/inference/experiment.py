@@ -8,6 +8,7 @@ import numpy as np
 from pdfunc.arrays import Array
 from pdfunc.inference import approximation
 from pdfunc.inference.black_boxes import black_box_flags
+from pdfunc.inference.hyperparameters import Weighing, with_settled_widths
 from pdfunc.inference.minima import Minima, search
 from pdfunc.inference.objective import Objective
 from pdfunc.inference.survey import Survey
@@ -17,6 +18,7 @@ from pdfunc.seeds import Streams
 
 _MOST_REVISIONS = 5
 _RECENTRINGS = 3
+_WEIGHINGS = 4
 _T0_ITERATIONS = 50
 _T0_STABLE = 1e-4  # the largest move of a prediction, in uncorrelated errors
 
@@ -35,15 +37,17 @@ class Experiment:
     hints: tuple[Array, ...] = ()
     """Points at which a method got below an earlier best fit. Every search starts there too."""
     revisions: int = 0
+    weighing: Weighing | None = None
+    """Of the model's hyperpriors, which set the priors' widths in `problem`."""
 
     @classmethod
     def prepare(cls, problem: Problem, streams: Streams, *hints: Array) -> "Experiment":
-        experiment = cls._with_t0(problem, streams, *hints)
+        experiment = cls._weighed(problem, streams, *hints)
         for _ in range(_RECENTRINGS):
             if experiment._is_centred:
                 break
-            problem, point = approximation.centred(problem, experiment.minima.best)
-            experiment = cls._with_t0(problem, streams, point, *hints)
+            problem, point = approximation.centred(experiment.problem, experiment.minima.best)
+            experiment = cls._weighed(problem, streams, point, *hints)
         flags = black_box_flags(experiment.objective, experiment.minima.best)
         return replace(experiment, hints=hints, flags=(*experiment.flags, *flags))
 
@@ -68,6 +72,24 @@ class Experiment:
             return again
         flag = "ever lower minima were found; narrow the ranges, or raise search.starts"
         return replace(again, flags=(*again.flags, flag))
+
+    @classmethod
+    def _weighed(cls, problem: Problem, streams: Streams, *hints: Array) -> "Experiment":
+        if not (hyperpriors := problem.model.hyperpriors):
+            return cls._with_t0(problem, streams, *hints)
+        experiment = cls._searched(problem, streams, problem.data.nonzero_values, 1, *hints)
+        for _ in range(_WEIGHINGS):
+            problem = with_settled_widths(problem, experiment.minima.best)
+            experiment = cls._with_t0(problem, streams, *hints)
+            weighing = Weighing.at(hyperpriors, experiment.objective, experiment.minima.best)
+            flags = [*experiment.flags, *weighing.flags()]
+            if weighing.agrees_with(problem):
+                break
+        else:
+            flags.append("the hyperparameters did not settle; narrow their ranges, or sample them")
+        normalisation = experiment.objective.log_normalisation + weighing.log_correction
+        objective = replace(experiment.objective, log_normalisation=normalisation)
+        return replace(experiment, objective=objective, weighing=weighing, flags=tuple(flags))
 
     @classmethod
     def _with_t0(cls, problem: Problem, streams: Streams, *hints: Array) -> "Experiment":

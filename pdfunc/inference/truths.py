@@ -33,6 +33,8 @@ class PriorTruths:
         measurements = len(problem.data) + int(model.parameters.has_prior.sum())
         for count in _DRAWS_AT_ONCE:
             points = model.parameters.prior_draws(generator, count)
+            for each in model.hyperpriors:
+                points[:, each.columns] = each.draws(generator, count)
             rows = model.program(points)
             penalties = np.square(rows[:, measurements:]).sum(axis=1) / 2
             is_kept = np.isfinite(rows).all(axis=1)
@@ -41,7 +43,11 @@ class PriorTruths:
                 is_kept &= (rows[:, : len(problem.data)] > 0).all(axis=1)
             if is_kept.any():
                 point = points[is_kept.argmax()]
-                return Law("prior", model.evaluate(point[None])[0], point)
+                values = model.evaluate(point[None])[0]
+                if model.approximated:  # a truth may lie far from where that is accurate
+                    errors = model.theory.errors(model.approximated(point[None]))
+                    values[: len(problem.data)] -= errors[0]
+                return Law("prior", values, point)
         raise InputError(
             f"none of {sum(_DRAWS_AT_ONCE)} draws from the priors is finite and allowed by the "
             "penalties; narrow the priors",

@@ -11,6 +11,7 @@ from pydantic import Field
 from pdfunc.arrays import Array, Table, stack_tables
 from pdfunc.ensemble import Ensemble
 from pdfunc.errors import InputError, suggest
+from pdfunc.inference.evidence import laplace_log_evidence
 from pdfunc.inference.experiment import Experiment
 from pdfunc.likelihoods.base import Likelihood, shared_program
 from pdfunc.likelihoods.pooling import pool
@@ -84,7 +85,7 @@ class Disjoint(Likelihood):
                 own = [*_unconstrained(component, joint), *own]
             flags += [f"with {name} alone, {flag}" for flag in own]
             fit = {"points": len(component.problem.data), "chi2": component.minima.chi2[0]}
-            fit["laplace_log_evidence"] = _laplace_log_evidence(component)
+            fit["laplace_log_evidence"] = laplace_log_evidence(component)
             summaries.append({"datasets": rival} | fit | result.summary)
             evidence = {k: v for k, v in result.summary.items() if k.startswith("log_evidence")}
             for table, rows in ({"rivals": fit | evidence} | result.tables).items():
@@ -120,16 +121,6 @@ def _unconstrained(component: Experiment, joint: Array) -> list[str]:
         return []
     names = "the model" if np.isnan(widths).any() else parameters.named(is_loose)
     return [f"the data cannot constrain {names}, so the band is set by the prior or range"]
-
-
-def _laplace_log_evidence(component: Experiment) -> float:
-    """The normalised posterior's peak times its Gaussian volume; NaN if a prior is improper."""
-    objective, shape = component.objective, component.survey.shape
-    volume = objective.parameters.log_prior_volume
-    if shape.flat or not (np.isfinite(volume) and np.isfinite(shape.steps).all()):
-        return np.nan
-    occupied = np.linalg.slogdet(np.sqrt(2 * np.pi) * shape.steps)[1] - volume
-    return float(objective.log_normalisation - component.minima.chi2[0] / 2 + occupied)
 
 
 def _is_off_centre(model: Model, pooled: Ensemble, results: list[Ensemble]) -> bool:

@@ -1,6 +1,6 @@
 """A form, a theory and their parameters, compiled once for all trials and methods."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ from pdfunc.arrays import Array
 from pdfunc.ensemble import Band, CentralInterval, Ensemble
 from pdfunc.model.evaluator import Evaluator
 from pdfunc.model.forms.base import Form
+from pdfunc.model.hyperpriors import Hyperprior
 from pdfunc.model.parameters import Parameters
 from pdfunc.model.prediction_table import PredictionTable
 from pdfunc.model.quantities import Quantities
@@ -24,6 +25,8 @@ class Model:
     theory: Theory
     parameters: Parameters
     quantities: Quantities
+    hyperpriors: tuple[Hyperprior, ...] = field(default=(), kw_only=True)
+    """Of the normal priors whose widths each experiment sets by the evidence."""
 
     def predict(self, form: Form) -> Node:
         """An entry for each fitted point, for the model's own form or any other."""

@@ -92,7 +92,7 @@ class Quantities:
             return theory.pdf_at(form, name, place, scale)
         place = {variable: place[variable] for variable in self.derived[name].variables}
         if self.derived[name].rule is not None:
-            return _accurate(self._integral(theory, form, name, place, scale))
+            return _accurate(self._integral(theory, form, name, place, scale), form.has_kinks)
         return graph.spread(self._expression(theory, form, name, place, scale), size_of(place))
 
     def _expression(
@@ -200,13 +200,13 @@ class Quantities:
         return stack_tables([points, *curves])
 
 
-def _accurate(integral: Integral) -> Node:
+def _accurate(integral: Integral, has_kinks: bool) -> Node:
     """NaN where the rule is not good enough. For a known function it is refined at once."""
     (node,) = integral.checked()
     if node.is_constant:
         rule, fault = integral.probed(NO_PARAMETERS)
         return node * np.nan if fault else replace(integral, rule=rule).checked()[0]
-    if any(each.operation == "placeholder" for each in graph.walk([node])):
+    if has_kinks or any(each.operation == "placeholder" for each in graph.walk([node])):
         (low, high), rows = integral.rule.limits[0], len(integral.rule.limits)
         if rows == 1 and integral.search:
             rule, _ = Rule.graded(low, high, depth=5).finer(32)

@@ -7,9 +7,11 @@ from pydantic import BeforeValidator, SerializeAsAny, ValidationInfo
 from pdfunc.config.model.base import ModelConfig
 from pdfunc.config.model.expressions import ExpressionModel
 from pdfunc.config.model.lhapdf import SetModel
+from pdfunc.config.model.processes import ProcessModel
 
 FORMS: dict[str, type[ModelConfig]] = {
     "pdfs": ExpressionModel,
+    "processes": ProcessModel,
     "lhapdf": SetModel,
 }
 """The key of the `model` block that chooses a form -> its class. Of several, the last wins."""

@@ -32,4 +32,6 @@ def load_module(source: str) -> Any:
     engine = binding.create_mcjit_compiler(binding.parse_assembly(""), processor().target_machine())
     engine.add_object_file(binding.ObjectFileRef.from_data(code))
     engine.finalize_object()
+    # Every call of a program asks again, and LLVM's lock costs more than a small program.
+    engine.get_function_address = cache(engine.get_function_address)
     return engine

@@ -48,6 +48,8 @@ def write_experiment(
             tables["parameters"].append({"method": label} | solved)
     for name, parts in tables.items():
         writer.write_table(name, *parts)
+    if experiment.weighing:
+        writer.write_table("processes", experiment.weighing.table())
     writer.write_table("minima", experiment.minima.table(names))
     points = {name: column[: len(data)] for name, column in labels.items() if name != "role"}
     points |= as_columns(data.variables)  # those that the theory does not need place them too

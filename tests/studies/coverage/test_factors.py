@@ -47,6 +47,7 @@ def test_all_that_follows_from_the_pdfs_is_widened_with_them(line, fit):
     slopes = integrate.quad_vec(lambda x: rising(x) * np.array([1, x]), 0, 1)[0]
     exact = np.sqrt(slopes @ np.linalg.inv(design.T @ design) @ slopes)
     assert run.band("hessian", "area").std == pytest.approx(exact, rel=1e-3)
+    assert run.band("replicas", "area").std == pytest.approx(exact, rel=4 / np.sqrt(2 * 50))
     assert "0.2 <= x <= 0.8" in run.summary["methods"]["hessian"]["notes"][-1]
 
 
