@@ -5,51 +5,26 @@ name: global
 theory: {order: NNLO, Q2_0: 2.7225, alpha_s: 0.118, alpha_s_Q2: 8317.44, mc: 1.51, mb: 4.92}
 model:
   pdfs:
-    T1: 1 - 2 * sqrt(x)
-    T2: 2 * T1^2 - 1
-    T3: 2 * T1 * T2 - T1
-    T4: 2 * T1 * T3 - T2
-    T5: 2 * T1 * T4 - T3
-    xuv: x^av * (1 - x)^4 * (Auv + uv_1 * T1 + uv_2 * T2 + uv_3 * T3 + uv_4 * T4)
-    xdv: x^av * (1 - x)^8 * (Adv + dv_1 * T1 + dv_2 * T2 + dv_3 * T3 + dv_4 * T4)
-    xubar: x^asea * (1 - x)^8 * (ubar_0 + ubar_1 * T1 + ubar_2 * T2 + ubar_3 * T3 + ubar_4 * T4 + ubar_5 * T5)
-    xdbar: x^asea * (1 - x)^8 * (dbar_0 + dbar_1 * T1 + dbar_2 * T2 + dbar_3 * T3 + dbar_4 * T4)
-    xs: x^asea * (1 - x)^8 * (s_0 + s_1 * T1 + s_2 * T2)
-    xg: x^ag * (1 - x)^10 * (Ag + g_1 * T1 + g_2 * T2 + g_3 * T3 + g_4 * T4)
-    xc: (1 - x)^5 * (c_0 + c_1 * T1)
+    t: 1 - 2 * sqrt(x)
+    xuv: x^av * (1 - x)^4 * (Auv + chebyshev(uv, t))
+    xdv: x^av * (1 - x)^8 * (Adv + chebyshev(dv, t))
+    xubar: x^asea * (1 - x)^8 * chebyshev(ubar, t)
+    xdbar: x^asea * (1 - x)^8 * chebyshev(dbar, t)
+    xs: x^asea * (1 - x)^8 * chebyshev(s, t)
+    xg: x^ag * (1 - x)^10 * (Ag + chebyshev(g, t))
+    xc: (1 - x)^5 * chebyshev(c, t)
   sum_rules: {uv: Auv, dv: Adv, momentum: Ag}
   parameters:
     asea: {range: [-0.5, 0.5], start: -0.0475}
     ag: {range: [-0.5, 1.5], start: 0.41}
     av: {range: [0.3, 2], start: 0.986}
-    uv_1: {range: [-50, 50], start: 0.558}
-    uv_2: {range: [-50, 50], start: 7.03}
-    uv_3: {range: [-50, 50], start: 1.35}
-    uv_4: {range: [-50, 50], start: 1.51}
-    dv_1: {range: [-500, 500], start: -122.0}
-    dv_2: {range: [-500, 500], start: 85.9}
-    dv_3: {range: [-500, 500], start: -31.3}
-    dv_4: {range: [-500, 500], start: 12.9}
-    ubar_0: {range: [-20, 20], start: -1.21}
-    ubar_1: {range: [-20, 20], start: 2.67}
-    ubar_2: {range: [-20, 20], start: -1.86}
-    ubar_3: {range: [-20, 20], start: 1.09}
-    ubar_4: {range: [-20, 20], start: -0.392}
-    ubar_5: {range: [-20, 20], start: 0.117}
-    dbar_0: {range: [-20, 20], start: -0.277}
-    dbar_1: {range: [-20, 20], start: 0.958}
-    dbar_2: {range: [-20, 20], start: -0.719}
-    dbar_3: {range: [-20, 20], start: 0.294}
-    dbar_4: {range: [-20, 20], start: -0.0409}
-    s_0: {range: [-5, 5], start: 0.31}
-    s_1: {range: [-5, 5], start: -0.187}
-    s_2: {range: [-5, 5], start: 0.13}
-    g_1: {range: [-2000, 2000], start: -336.0}
-    g_2: {range: [-2000, 2000], start: 235.0}
-    g_3: {range: [-2000, 2000], start: -98.0}
-    g_4: {range: [-2000, 2000], start: 31.1}
-    c_0: {range: [-1, 1], start: -0.0039}
-    c_1: {range: [-1, 1], start: 0.0068}
+    uv: {orders: [1, 4], range: [-50, 50], start: [0.558, 7.03, 1.35, 1.51]}
+    dv: {orders: [1, 4], range: [-500, 500], start: [-122.0, 85.9, -31.3, 12.9]}
+    ubar: {orders: [0, 5], range: [-20, 20], start: [-1.21, 2.67, -1.86, 1.09, -0.392, 0.117]}
+    dbar: {orders: [0, 4], range: [-20, 20], start: [-0.277, 0.958, -0.719, 0.294, -0.0409]}
+    s: {orders: [0, 2], range: [-5, 5], start: [0.31, -0.187, 0.13]}
+    g: {orders: [1, 4], range: [-2000, 2000], start: [-336.0, 235.0, -98.0, 31.1]}
+    c: {orders: [0, 1], range: [-1, 1], start: [-0.0039, 0.0068]}
 data:
   sets:
     - nnpdf: NMC_NC_NOTFIXED_EM-F2

@@ -1,18 +1,27 @@
 """The blocks that define what is fitted, and the Problem that they build."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import (
+    Field,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 from pdfunc.arrays import Array
 from pdfunc.config.data.block import DataConfig
 from pdfunc.config.model import AnyModel
 from pdfunc.config.model.formulas import VALID_NAMES
+from pdfunc.config.model.parameters import ParameterConfig
 from pdfunc.config.quantities import AnyDerived, BandsConfig, build_quantities
-from pdfunc.config.theory import AnyTheory
+from pdfunc.config.theory import AnyTheory, free_in
 from pdfunc.config.theory.expressions import ExpressionsConfig
 from pdfunc.errors import InputError, under
 from pdfunc.inference import approximation
@@ -39,6 +48,30 @@ class ProblemConfig(Options):
     bands: BandsConfig = BandsConfig()
     search: SearchConfig = Field(default_factory=dict, validate_default=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_the_theorys_parameters(cls, given: Any) -> Any:
+        """Every form, method and truth then treats them as it treats its own."""
+        if not (isinstance(given, dict) and (added := free_in(given.get("theory")))):
+            return given
+        model = given.get("model")
+        if not (isinstance(model, dict) and isinstance(model.get("parameters", {}), dict)):
+            return given
+        for name in added.keys() & model.get("parameters", {}).keys():
+            raise InputError("is `theory`'s parameter; remove it", ("model", "parameters", name))
+        try:
+            TypeAdapter(dict[str, ParameterConfig]).validate_python(added)
+        except ValidationError:
+            return given  # the theory's own block says why
+        return given | {"model": model | {"parameters": model.get("parameters", {}) | added}}
+
+    @model_serializer(mode="wrap")
+    def _without_the_theorys_parameters(self, dump: Callable[[Self], Any]) -> Any:
+        content = dump(self)
+        for name in self.theory.assumed if self.theory and "model" in content else ():
+            del content["model"]["parameters"][name]
+        return content
+
     @field_validator("theory", "search", mode="before")
     @classmethod
     def _with_the_models_defaults(cls, given: Any, info: ValidationInfo) -> Any:
@@ -55,6 +88,14 @@ class ProblemConfig(Options):
         """Given `values`, it has no free parameter."""
         with under("model"):
             return self.model.form(values, self.scheme)
+
+    def with_true_theory(self, parameters: Array, truth: Form) -> Array:
+        """The theory's own parameters have a true value, even if the PDFs are of another form."""
+        parameters = parameters.copy()
+        for name, value in (self.theory.assumed if self.theory else {}).items():
+            given = truth.parameters.get(name)
+            parameters[self.model.free_names.index(name)] = given.payload[0] if given else value
+        return parameters
 
     def build(self, true_form: Form | None) -> Problem:
         """Simulated data get their points here, and their values and errors from the truth."""
@@ -89,7 +130,9 @@ class ProblemConfig(Options):
         """The likely and the possible parameters, which integration rules are chosen for."""
         parameters = self.model.free_parameters()
         guess = parameters.first_guess()
-        truth = np.array(self.model.true_parameters() or guess)
+        given = (self.model.parameters.get(name) for name in parameters.names)
+        truth = np.array([each.truth if each else None for each in given], float)
+        truth = np.where(np.isnan(truth), guess, truth)
         likely = np.unique([guess, truth], axis=0)
         return likely, parameters.random_starts(np.random.default_rng(0), _RANDOM_PROBES)
 

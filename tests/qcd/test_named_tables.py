@@ -58,6 +58,8 @@ OPERATIONS = {
     "SMN": (4, lambda a, b, c, d: (a + b) / (c + d)),
     "SMT": (10, lambda *terms: sum(terms)),
     "COM": (20, lambda *terms: sum(terms[:10]) / sum(terms[10:])),
+    "SUBTRACT_ABS": (2, lambda a, b: a - abs(b)),
+    "SUBTRACT_ABSPAIR": (4, lambda a, b, c, d: a + b - abs(c + d)),
 }
 
 

@@ -128,6 +128,7 @@ class ClosureConfig(Options):
         noise = None if self.level == 0 else measurement
         with under("closure", "truths"):
             others = self.truths and build_truths(self.truths, config, problem)
+        parameters = config.with_true_theory(parameters, form)
         truth = Truth(values, parameters, noise, offsets, redraws, goodness, others or None)
         return replace(problem, data=reported, noisy_replicas=self.level in (2, None)), truth
 

@@ -102,7 +102,7 @@ def build_truths(given: _Given, config: ProblemConfig, problem: Problem) -> Trut
                 f"{name} {index + 1}" if names.count(name) > 1 else name,
                 len(members),
                 partial(_some, read, members),
-                entry.true_parameters(config),
+                config.with_true_theory(entry.true_parameters(config), entry.form(config)),
             )
             family.read(problem, 1)
         families.append(family)

@@ -52,7 +52,8 @@ class SetModel(ModelConfig):
     @model_validator(mode="after")
     def _is_readable(self, validation: ValidationInfo) -> Self:
         if self.parameters:
-            raise InputError("a published set brings its own; remove these", ("parameters",))
+            message = "a published set brings its own, and its coupling; remove these"
+            raise InputError(f"{message}: {', '.join(self.parameters)}", ("parameters",))
         beside, found = info_file(self.lhapdf), None
         if self.lhapdf.is_file() and not is_archive(self.lhapdf):
             found = self.info if self.info and self.info.name == beside.name else None

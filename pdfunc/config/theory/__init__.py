@@ -27,6 +27,13 @@ def _validate(given: Any, info: ValidationInfo) -> Any:
     return options.model_validate(given, context=info.context)
 
 
+def free_in(given: Any) -> dict[str, Any]:
+    """As `TheoryConfig.free_in`, for a block of any kind."""
+    if not isinstance(given, dict) or str(given.get("kind", "qcd")) not in THEORIES:
+        return {}
+    return THEORIES[given.get("kind", "qcd")].free_in(given)
+
+
 AnyTheory = Annotated[
     SerializeAsAny[TheoryConfig],
     BeforeValidator(_validate, json_schema_input_type=Union[*THEORIES.values()]),

@@ -1,6 +1,7 @@
 """The `theory` block: QCD evolution, built-in DIS, FK tables and positivity."""
 
-from collections.abc import Callable, Collection, Sequence
+import logging
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -18,6 +19,7 @@ from pdfunc.config.data.block import DataConfig
 from pdfunc.config.data.sets import SetConfig, Word
 from pdfunc.config.model.base import ModelConfig
 from pdfunc.config.theory.base import TheoryConfig
+from pdfunc.config.theory.coupling import AnyCoupling, FreeCouplingConfig
 from pdfunc.config.theory.fk import AnyFk
 from pdfunc.config.theory.operands import Prediction, processes
 from pdfunc.config.theory.set_tables import SetTables
@@ -29,6 +31,8 @@ from pdfunc.model.data.points import Data
 from pdfunc.model.forms.base import Form
 from pdfunc.model.qcd.evolution import GRID, LOWEST_Q2, Z_MASS, Evolution, Scheme
 from pdfunc.model.qcd.flavours import FLAVOURS, flavour_names, partons_from
+from pdfunc.model.theories.base import Theory
+from pdfunc.model.theories.coupling import COUPLING, FreeCoupling, coupling_nodes
 from pdfunc.model.theories.qcd import Positivity, Process, QcdTheory
 from pdfunc.options import ONE_OR_MANY, Count, InputPath, Interval, Options, Positive, choose
 
@@ -71,7 +75,7 @@ class QcdConfig(TheoryConfig):
     order: Literal["LO", "NLO", "NNLO"]
     Q2_0: Annotated[Positive, Field(ge=LOWEST_Q2)] = 1.9
     """The scale of `model.pdfs`."""
-    alpha_s: Annotated[Positive, Field(le=0.6)] = 0.118
+    alpha_s: AnyCoupling = 0.118
     alpha_s_Q2: Annotated[Positive, Field(ge=LOWEST_Q2, le=1e6)] = Z_MASS**2
     mc: Annotated[Positive, Field(gt=1)] = 1.43
     mb: Annotated[Positive, Field(le=100)] = 4.5
@@ -104,6 +108,9 @@ class QcdConfig(TheoryConfig):
     def _is_ordered(self) -> Self:
         if not max(self.mc**2, self.Q2_0) < self.mb**2:
             raise InputError("must lie above mc and above the square root of Q2_0", ("mb",))
+        if isinstance(self.alpha_s, FreeCouplingConfig):
+            with under(COUPLING, "range"):
+                coupling_nodes(self.scheme, *self.alpha_s.range)
         return self
 
     @field_serializer("stored", mode="wrap")
@@ -119,9 +126,17 @@ class QcdConfig(TheoryConfig):
 
     @property
     def scheme(self) -> Scheme:
-        return Scheme(
-            _LOOPS[self.order], self.Q2_0, self.alpha_s, self.alpha_s_Q2, self.mc, self.mb
-        )
+        given = self.alpha_s
+        coupling = given.assumed if isinstance(given, FreeCouplingConfig) else given
+        return Scheme(_LOOPS[self.order], self.Q2_0, coupling, self.alpha_s_Q2, self.mc, self.mb)
+
+    @classmethod
+    def free_in(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        return {COUPLING: given[COUPLING]} if isinstance(given.get(COUPLING), dict) else {}
+
+    @property
+    def assumed(self) -> dict[str, float]:
+        return {COUPLING: self.scheme.alpha_s} if isinstance(self.alpha_s, Options) else {}
 
     def starting_bands(self, pdfs: Collection[str]) -> tuple[str, ...]:
         """The partons that these PDFs fill. Charm must be active if they fill it."""
@@ -136,7 +151,7 @@ class QcdConfig(TheoryConfig):
 
     def build(
         self, model: ModelConfig, data: DataConfig, truth: Form | None
-    ) -> tuple[QcdTheory, Data]:
+    ) -> tuple[Theory, Data]:
         if model.observables:
             message = "`theory` gives the observables; remove these"
             raise InputError(message, ("model", "observables"))
@@ -150,21 +165,34 @@ class QcdConfig(TheoryConfig):
         with under("data"):
             points = data.load(None, ["Q2", "y"])
         with under("theory"):
-            built = self._theory(points, bands, data.sets or [])
-        return built, replace(points, notes=points.notes + built.notes)
+            built, notes = self._theory(points, bands, data.sets or [])
+        return built, replace(points, notes=points.notes + notes)
 
-    def _theory(self, data: Data, bands: tuple[str, ...], sets: Sequence[SetConfig]) -> QcdTheory:
+    def _theory(
+        self, data: Data, bands: tuple[str, ...], sets: Sequence[SetConfig]
+    ) -> tuple[Theory, tuple[str, ...]]:
         store = TableStore(self.stored, self._used)
         with under("positivity"):
             positivity = self.positivity.build() if self.positivity else None
         predictions, notes = self._predictions(data, sets, store)
-        built_in = self._built_in(data, predictions, store)
-        evolution = self.evolution(store)
-        made = processes(predictions, evolution) + built_in
-        if positivity and positivity.scale:
-            with under("positivity", "Q2"):
-                evolution.prepare(positivity.scale)
-        return QcdTheory(made, evolution, bands, positivity, notes)
+
+        def at(coupling: float) -> QcdTheory:
+            fixed = self.model_copy(update={COUPLING: coupling})
+            built_in = fixed._built_in(data, predictions, store)
+            evolution = fixed.evolution(store)
+            made = processes(predictions, evolution) + built_in
+            if positivity and positivity.scale:
+                with under("positivity", "Q2"):
+                    evolution.prepare(positivity.scale)
+            return QcdTheory(made, evolution, bands, positivity)
+
+        if not isinstance(self.alpha_s, FreeCouplingConfig):
+            return at(self.alpha_s), notes
+        theories = []
+        for value in coupling_nodes(self.scheme, *self.alpha_s.range).tolist():
+            logging.getLogger("pdfunc.progress").info(f"Tables at alpha_s = {value:.4f}")
+            theories.append(at(value))
+        return FreeCoupling(theories, self.alpha_s.assumed), notes
 
     def evolution(self, store: TableStore) -> Evolution:
         return Evolution(self.scheme, store.get("evolution", {"scheme": asdict(self.scheme)}))
@@ -173,7 +201,9 @@ class QcdConfig(TheoryConfig):
         self, data: Data, sets: Sequence[SetConfig], store: TableStore
     ) -> tuple[list[Prediction], tuple[str, ...]]:
         settings = {"loops": self.scheme.loops} | {
-            name: getattr(self, name) for name in ("Q2_0", "alpha_s", "alpha_s_Q2", "mc", "mb")
+            name: getattr(self, name)
+            for name in ("Q2_0", COUPLING, "alpha_s_Q2", "mc", "mb")
+            if name not in self.assumed
         }
         reader, folder = TableReader(settings, store), TableFolder(self.tables, self._named)
         tables = SetTables(self.fk_tables, folder, self.without_factors, self.grid_card, reader)

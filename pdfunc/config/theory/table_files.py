@@ -13,6 +13,7 @@ from pdfunc.formats.data import nnpdf
 from pdfunc.formats.theory.table_store import Request, TableStore, make_ahead
 from pdfunc.formats.theory.tables import Table, open_table
 from pdfunc.formats.theory.theory_cards import GRID_CARD
+from pdfunc.model.theories.coupling import COUPLING
 
 ORDERS = ("LO", "NLO", "NNLO")
 _SAME_SETTING = 1e-3
@@ -71,7 +72,7 @@ def _some(names: list[str]) -> str:
 @dataclass
 class TableReader:
     settings: Mapping[str, float]
-    """Those of the evolution, which FK tables must share."""
+    """Those of the evolution, which FK tables must share. A free coupling is absent."""
     store: TableStore
     notes: Notes = field(default_factory=Notes)
     _requests: dict[Path, Request] = field(default_factory=dict)
@@ -119,6 +120,11 @@ class TableReader:
 
     def _check_evolution(self, table: Table, trusts_grid_card: bool) -> None:
         """Otherwise the form would be read at the wrong scale, or evolved by another theory."""
+        if COUPLING not in self.settings:
+            raise InputError(
+                f"{table.name} is an FK table, evolved with one coupling, so alpha_s cannot be "
+                "free; give its grid in its place, or give alpha_s a value"
+            )
         if "card" not in table.header:
             self.notes.add(
                 table.name,

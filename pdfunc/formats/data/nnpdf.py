@@ -182,7 +182,7 @@ def _parse(folder: Path, description: dict[str, Any]) -> dict[str, Array]:
             definitions[f"{key}_{number + 1}" if key in definitions else key] = definition
         # By position, as the package reads them: some files spell a key in two ways.
         sizes.append(np.array([list(each.values()) for each in content["bins"]], dtype=float))
-    kinematics = {name: [_middle(each[name]) for each in bins] for name in bins[0]}
+    kinematics = {name: np.array([_middle(each[name]) for each in bins]) for name in bins[0]}
     kinematics |= {key: edge for name in bins[0] for key, edge in _edges(bins, name).items()}
     return {
         "values": values,

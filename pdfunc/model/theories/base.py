@@ -11,7 +11,7 @@ from pdfunc.model.forms.base import Form
 from pdfunc.model.qcd.evolution import Evolution
 from pdfunc.model.scope import Place, numbers
 from pdfunc.numerics.compiler.program import Program
-from pdfunc.numerics.graph import Node
+from pdfunc.numerics.graph import ONE, Node
 from pdfunc.numerics.integrals import Integral
 
 
@@ -120,3 +120,7 @@ class Theory(ABC):
     def evolves(self) -> Evolution | None:
         """How it takes the partons to other scales, if it does."""
         return None
+
+    def evolutions(self, form: Form) -> list[tuple[Evolution, Node]]:
+        """Those whose weighted sum evolves this form: several, if that depends on a parameter."""
+        return [(self.evolves, ONE)] if self.evolves else []

@@ -31,6 +31,11 @@ class Positivity:
     scale: float | None
     tolerance: float
 
+    def penalties(self, theory: Theory, form: Form) -> list[Node]:
+        """min(x f, 0) / tolerance at each point."""
+        pdfs = (theory.pdf(form, name, self.x, self.scale) for name in self.names)
+        return [(pdf - graph.apply("abs", pdf)) / (2 * self.tolerance) for pdf in pdfs]
+
 
 @dataclass(frozen=True)
 class QcdTheory(Theory):
@@ -39,8 +44,6 @@ class QcdTheory(Theory):
     starting_bands: tuple[str, ...]
     """The flavours that get bands at the starting scale, the same for every form."""
     positivity: Positivity | None = None
-    notes: tuple[str, ...] = ()
-    """Sentences for the summary, on what the tables hold that the user might not expect."""
     reduced: Reduction | None = None
     """What a fit uses in place of large hadronic tables. Without it, nothing is left out."""
 
@@ -123,8 +126,4 @@ class QcdTheory(Theory):
         return scale == self.evolution.scheme.start
 
     def penalties(self, form: Form) -> list[Node]:
-        """min(x f, 0) / tolerance at each point."""
-        if (rule := self.positivity) is None:
-            return []
-        pdfs = (self.pdf(form, name, rule.x, rule.scale) for name in rule.names)
-        return [(pdf - graph.apply("abs", pdf)) / (2 * rule.tolerance) for pdf in pdfs]
+        return self.positivity.penalties(self, form) if self.positivity else []

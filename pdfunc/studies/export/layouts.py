@@ -1,7 +1,7 @@
 """How a member's few numbers become the grid of an LHAPDF file."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -29,6 +29,9 @@ class Layout(Protocol):
     def info(self) -> dict[str, Any]:
         """The entries of the .info file on the grid and the theory."""
 
+    def entries(self, member: Array) -> dict[str, Any]:
+        """Those that may differ between members."""
+
     def subgrids(self, member: Array) -> Iterator[Subgrid]:
         """With a column for each of info's Flavors."""
 
@@ -46,6 +49,9 @@ class Mixed:
         given = self.published.pdfs.info.items()
         kept = {key: _typed(value) for key, value in given if not key.startswith(_NOT_INHERITED)}
         return kept | {"Flavors": np.array(COLUMNS)[self._columns].tolist()}
+
+    def entries(self, member: Array) -> dict[str, Any]:
+        return {}
 
     def subgrids(self, member: Array) -> Iterator[Subgrid]:
         for x, energies, values in self._floored:
@@ -73,23 +79,33 @@ def _typed(value: Any) -> Any:
 
 @dataclass(frozen=True)
 class Evolved:
-    """A member is its partons at the starting scale, on GRID."""
+    """For each evolution, a member has its weight, then that times the starting partons on GRID.
 
-    evolution: Evolution
+    There are several only if the coupling is fitted.
+    """
+
+    evolutions: Sequence[Evolution]
 
     def probes(self) -> Array:
-        low = np.kron(PROBED_FLAVOURS, GRID.basis(PROBED_X))
-        high = [self.evolution.weights(each, PROBED_X, PROBED_SCALE) for each in PROBED_FLAVOURS]
-        return np.vstack([low, np.reshape(high, low.shape)]).T
+        low, blocks = np.kron(PROBED_FLAVOURS, GRID.basis(PROBED_X)), []
+        for evolution in self.evolutions:
+            high = [evolution.weights(each, PROBED_X, PROBED_SCALE) for each in PROBED_FLAVOURS]
+            blocks += [np.zeros(2 * len(low)), np.vstack([low, np.reshape(high, low.shape)]).T]
+        return np.vstack(blocks)
 
     def subgrids(self, member: Array) -> Iterator[Subgrid]:
+        partons = member.reshape(len(self.evolutions), -1)[:, 1:].ravel()
         for n, knots in self._scales.items():
-            on_nodes = (self._operators[n] @ member).reshape(len(knots), len(PARTONS), GRID.count)
+            on_nodes = (self._operators[n] @ partons).reshape(len(knots), len(PARTONS), GRID.count)
             yield Subgrid(_X, np.sqrt(knots), np.moveaxis(on_nodes @ self._basis.T, 2, 0))
 
+    def entries(self, member: Array) -> dict[str, Any]:
+        weights = member.reshape(len(self.evolutions), -1)[:, 0]
+        at_z, *running = (weights @ self._couplings).round(10).tolist()
+        return {"AlphaS_MZ": at_z, "AlphaS_Vals": running}
+
     def info(self) -> dict[str, Any]:
-        evolution, scheme = self.evolution, self.evolution.scheme
-        knots = [(float(scale), n) for n, region in self._scales.items() for scale in region]
+        scheme, knots = self.evolutions[0].scheme, self._knots
         return {
             "Format": "lhagrid1",
             "DataVersion": 1,
@@ -107,16 +123,24 @@ class Evolved:
             "MCharm": scheme.charm_mass,
             "MBottom": scheme.bottom_mass,
             "MTop": 1e10,
-            "AlphaS_MZ": evolution.alpha_s(Z_MASS**2, scheme.flavours_at(Z_MASS**2)),
             "AlphaS_OrderQCD": scheme.loops - 1,
             "AlphaS_Type": "ipol",
             "AlphaS_Qs": [math.sqrt(scale) for scale, _ in knots],
-            "AlphaS_Vals": [evolution.alpha_s(*knot) for knot in knots],
         }
+
+    @property
+    def _knots(self) -> list[tuple[float, int]]:
+        return [(float(scale), n) for n, region in self._scales.items() for scale in region]
+
+    @cached_property
+    def _couplings(self) -> Array:
+        """[evolution, the Z mass and then each knot]"""
+        places = [(Z_MASS**2, self.evolutions[0].scheme.flavours_at(Z_MASS**2)), *self._knots]
+        return np.array([[each.alpha_s(*place) for place in places] for each in self.evolutions])
 
     @cached_property
     def _scales(self) -> dict[int, Array]:
-        scheme = self.evolution.scheme
+        scheme = self.evolutions[0].scheme
         scales = {n: scheme.knots(n, _KNOTS_IN_Q[n]) for n in scheme.regions}
         return {n: knots for n, knots in scales.items() if knots[-1] > knots[0] * (1 + 1e-6)}
 
@@ -124,7 +148,9 @@ class Evolved:
     def _operators(self) -> dict[int, Array]:
         shape = -1, len(PARTONS) * GRID.count
         return {
-            n: np.reshape([self.evolution.operator(scale, n) for scale in knots], shape)
+            n: np.hstack(
+                [np.reshape([e.operator(q, n) for q in knots], shape) for e in self.evolutions]
+            )
             for n, knots in self._scales.items()
         }
 

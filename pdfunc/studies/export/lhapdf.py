@@ -92,9 +92,11 @@ def _evaluated(config: Config, method: Method, ensemble: Ensemble) -> tuple[Arra
         if published and form.published and form.tabulated(FLAVOURS["xg"], GRID.x, Z_MASS**2):
             layouts.append(Mixed(published))
             return form.published.shares
-        assert model.theory.evolves is not None
-        layouts.append(Evolved(model.theory.evolves))
-        return graph.concatenate([model.theory.pdf(form, name, GRID.x, None) for name in PARTONS])
+        evolutions, weights = zip(*model.theory.evolutions(form), strict=True)
+        layouts.append(Evolved(evolutions))
+        partons = (model.theory.pdf(form, name, GRID.x, None) for name in PARTONS)
+        block = graph.concatenate([graph.ONE, *partons])
+        return graph.concatenate([weight * block for weight in weights])
 
     return calibrated.evaluate(method, ensemble, model, build), layouts[-1]
 
@@ -105,9 +107,11 @@ def _write(folder: Path, description: str, members: Members, layout: Layout) -> 
     info["ErrorType"] = rule.error_type
     if is_hessian:
         info["ErrorConfLevel"] = rule.level or 100 * ONE_SIGMA
-    info |= layout.info()
+    info |= layout.info() | layout.entries(members.values[0])
     (folder / f"{folder.name}.info").write_text(info_text(info), encoding="ascii")
     for index, member in enumerate(members.values):
         kind = ("error" if is_hessian else "replica") if 0 < index <= rule.count else "central"
-        text = member_text(kind, layout.subgrids(member), info["Flavors"])
+        own = {key: value for key, value in layout.entries(member).items() if value != info[key]}
+        text = info_text(own) if own else ""
+        text += member_text(kind, layout.subgrids(member), info["Flavors"])
         (folder / member_name(folder.name, index)).write_text(text, encoding="ascii")
