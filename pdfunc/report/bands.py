@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pdfunc.arrays import Array
-from pdfunc.report.charts import Along, Chart, Graph, Mark, Points, heights
+from pdfunc.report.charts import Along, Area, Chart, Graph, Mark, Points, heights
 from pdfunc.report.curves import Panel, curve_pages, is_number
 from pdfunc.report.overview import TextTable, with_error
 from pdfunc.report.rows import (
@@ -129,7 +129,7 @@ def _ratios(panel: Panel, labels: list[str], *, with_errors: bool) -> Chart:
     reference = first["truth" if has_truth else "median"]
     marks = _marks(panel, lambda x: _interpolated(along.x, reference, x))
     name = "truth" if has_truth else labels[order].removesuffix(FLAG)
-    graphs = [Graph(f"ratio to {name}", Scale.about(1, heights(marks) - 1, most=1), marks, [1])]
+    graphs = [Graph(f"ratio to {name}", _ratio_scale(marks), marks, [1])]
     if with_errors:
         lines = []
         for order, own, rows in panel.curves:
@@ -140,6 +140,14 @@ def _ratios(panel: Panel, labels: list[str], *, with_errors: bool) -> Chart:
         top = Scale.about(0, heights(lines), most=100).high
         graphs.append(Graph("error (%)", Scale(0, top), lines))
     return panel.chart(*graphs)
+
+
+def _ratio_scale(marks: list[Mark]) -> Scale:
+    """It also holds most of any one band that lies apart from the others, within a factor of 2."""
+    scale = Scale.about(1, heights(marks) - 1, most=1)
+    distances = [np.abs(heights([mark]) - 1) for mark in marks if isinstance(mark, Area)]
+    reach = min(1, 1.2 * max((np.quantile(d, 0.7) for d in distances if len(d)), default=0))
+    return Scale(1 - reach, 1 + reach) if 1 + reach > scale.high else scale
 
 
 def _interpolated(x: Array, y: Array, at: Array) -> Array:

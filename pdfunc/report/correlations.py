@@ -43,6 +43,10 @@ class _Side(NamedTuple):
     def label(self) -> str:
         return of_quantity(self.axis or "", self.quantity)
 
+    @property
+    def scale(self) -> Scale:
+        return Scale.of_points(self.at) if self.axis == "point" else Scale.of_places(self.at, 0)
+
 
 def correlation_section(runs: Sequence[RunReader]) -> Iterator[Plot | TextTable]:
     run = runs[0]
@@ -55,7 +59,7 @@ def correlation_section(runs: Sequence[RunReader]) -> Iterator[Plot | TextTable]
             maps.append(_maps(name, rows, a, b, labels))
         elif a.axis or b.axis:
             a, b = (a, b) if a.axis else (b, a)
-            title = f"{a.name} with {b.name}"
+            title = f"{a.quantity if a.where == b.where else a.name} with {b.name}"
             panels.append(Panel(name, title, rows.assign(at=a.at), "at", str(a.axis)))
         else:
             pairs = zip(rows["order"], rows["correlation"], strict=True)
@@ -111,10 +115,11 @@ def _maps(name: str, rows: pd.DataFrame, a: _Side, b: _Side, labels: list[str]) 
     for order, own in groups[:MOST_PANELS]:
         matrix = own.pivot_table("correlation", index="b", columns="a")
         x, y = matrix.columns.to_numpy(float), matrix.index.to_numpy(float)
-        graph = Graph(b.label, Scale.around(y, margin=0), [Cells(x, y, matrix.to_numpy())])
-        charts.append(Chart(labels[order], a.label, Scale.around(x, margin=0), [graph]))
+        graph = Graph(b.label, b.scale, [Cells(x, y, matrix.to_numpy())])
+        charts.append(Chart(labels[order], a.label, a.scale, [graph]))
+    heading = ", ".join(dict.fromkeys(filter(None, [a.where, b.where])))
     caption = f"The correlation of {a.name}, across, with {b.name}, upwards."
-    return Plot(name, caption, Sheet(charts, [], heights=(2.7,), has_colour_bar=True))
+    return Plot(name, caption, Sheet(charts, [], heading, (2.7,), has_colour_bar=True))
 
 
 def parameter_correlations(label: str, ensemble: Ensemble) -> Plot:
