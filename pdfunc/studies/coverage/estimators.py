@@ -10,6 +10,7 @@ from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
+from scipy.special import bdtr, betaincinv, ndtr, ndtri, stdtr
 
 from pdfunc.arrays import Array, Table
 from pdfunc.ensemble import ONE_SIGMA, Ensemble
@@ -28,8 +29,6 @@ _SIGNIFICANT = 2.5  # standard errors: a correct method is given a factor once i
 
 def expected_coverage(members: int | None, width: Any = 1.0) -> Any:
     """Of mean +- width x std for a perfect method whose band comes from so many members."""
-    from scipy.special import ndtr, stdtr
-
     if members is None:
         return 2 * ndtr(width) - 1
     return 2 * stdtr(members - 1, width / np.sqrt(1 + 1 / members)) - 1
@@ -42,8 +41,6 @@ def expected_interval_coverage(members: int | None) -> float:
     That end lies between the members of rank k and k + 1. Phi of the latter is Beta(k + 1, R - k),
     and the ratio of the two is a uniform number to the power 1 / k.
     """
-    from scipy.special import betaincinv, ndtr, ndtri
-
     if members is None:
         return ONE_SIGMA
     rank, part = divmod(max((1 - ONE_SIGMA) / 2 * (members + 1), 1), 1)
@@ -143,8 +140,6 @@ class Outcomes:
 
     def by_level(self) -> Table:
         """Coverage of the band widened to each nominal level."""
-        from scipy.special import ndtri
-
         widths = ndtri((1 + np.array(_LEVELS)) / 2)
         coverage, error = zip(*map(self.coverage, widths), strict=True)
         expected = expected_coverage(self.members, widths)
@@ -156,8 +151,6 @@ class Outcomes:
 
     def worst_point(self) -> tuple[int, float] | None:
         """The quantity that is covered least, and how often, if that is too seldom for chance."""
-        from scipy.special import bdtr
-
         hits, trials = (np.abs(self.pulls) <= 1).sum(axis=0), len(self.mean)
         chance = len(hits) * bdtr(hits.min(), trials, expected_coverage(self.members))
         return (int(hits.argmin()), hits.min() / trials) if chance < _LOW_BY_CHANCE else None
