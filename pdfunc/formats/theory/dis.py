@@ -6,6 +6,7 @@ import numpy as np
 
 from pdfunc.arrays import Array
 from pdfunc.errors import InputError, suggest
+from pdfunc.formats.theory.first_use import make_together
 from pdfunc.formats.theory.table_store import TableStore
 from pdfunc.model.data.points import Data
 from pdfunc.model.qcd.evolution import GRID, HIGHEST_Q2, Scheme
@@ -35,6 +36,7 @@ def dis_processes(
         "observables": np.where(is_cross_section, data.observables, "F2p").tolist(),
         "points": points.tolist(),
     }
+    make_together(store, {"dis": request, "evolution": {"scheme": asdict(scheme)}})
     with np.load(store.get("dis", request)) as file:
         proton = file["weights"]
     on_deuteron = np.char.startswith(data.observables, "F2d")[:, None, None]
