@@ -1,5 +1,6 @@
 """Data sets of the nnpdf-data package, parsed once and kept as arrays."""
 
+import gc
 import hashlib
 import json
 import re
@@ -145,7 +146,14 @@ def _unknown(name: str, known: list[str]) -> InputError:
 
 
 def _load(path: Path) -> Any:
-    return yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    """Collecting garbage among a million new objects would take as long as parsing them."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def _descriptions(folder: Path) -> dict[str, dict[str, Any]]:
