@@ -10,7 +10,7 @@ from threadpoolctl import ThreadpoolController
 
 from pdfunc.arrays import Array
 
-RESULTS_REVISION = 2
+RESULTS_REVISION = 3
 """Raise it when a task of the same name would give other numbers, or other arrays."""
 
 Result: TypeAlias = dict[str, Array]

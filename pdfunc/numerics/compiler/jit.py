@@ -14,6 +14,7 @@ from typing import Any
 
 import numba
 from numba.core import caching, ccallback, dispatcher, event
+from numba.extending import register_jitable
 
 from pdfunc.files import cache_directory, read_sealed, write_sealed
 
@@ -105,3 +106,9 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     Pass it `np.True_` and `np.intp(0)`, not `True` and `0`: each literal is compiled anew.
     """
     return cached(numba.njit, function, nogil=True, no_cfunc_wrapper=True, _nrt=False)
+
+
+def kernel_part(function: Callable[..., Any]) -> Callable[..., Any]:
+    """As `kernel`, for a function that only kernels call. It compiles faster without an entry."""
+    register_jitable(error_model="numpy", _nrt=False)(function)
+    return function

@@ -16,7 +16,13 @@ from pdfunc.numerics.compiler.codegen import emit_loop
 from pdfunc.numerics.compiler.machine_code import load_module
 from pdfunc.numerics.compiler.tape import CLEAR, DENSE, LOOP, SPARSE, Step, Tape
 from pdfunc.numerics.compiler.tape_kernels import run_each
-from pdfunc.numerics.compiler.vectors import DOUBLES_PER_VECTOR, aligned_zeros, pad_columns, padded
+from pdfunc.numerics.compiler.vectors import (
+    DOUBLES_PER_VECTOR,
+    aligned_zeros,
+    in_strips,
+    pad_columns,
+    padded,
+)
 from pdfunc.numerics.graph import Node
 from pdfunc.numerics.graph.derivatives import partial_derivatives
 
@@ -148,7 +154,7 @@ class _Assembler:
         for term, (matrix, argument) in enumerate(zip(node.payload, node.arguments, strict=True)):
             rows = rows_of(argument)
             if isinstance(matrix, np.ndarray):
-                kind, entries = DENSE, pad_columns(matrix.T)
+                kind, entries = DENSE, in_strips(matrix.T)
                 integers = self.keep_integers(rows)
             else:
                 kind, entries = SPARSE, matrix.data
@@ -190,7 +196,7 @@ class Program:
     def with_matrices(self, node: Node, matrices: Sequence[Array]) -> "Program":
         """A copy in which a dense linear node has other matrices of the same shapes."""
         return self._with_constants(
-            {(node.digest, term): pad_columns(each.T).ravel() for term, each in enumerate(matrices)}
+            {(node.digest, term): in_strips(each.T) for term, each in enumerate(matrices)}
         )
 
     def with_inputs(self, inputs: Mapping[Node, Array]) -> "Program":

@@ -106,6 +106,7 @@ def _define_operator(function: Any, instruction: str) -> None:
         return None
 
 
+_define_operator(operator.add, "fadd")
 _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
 

@@ -2,9 +2,8 @@
 
 from pdfunc.arrays import Array
 from pdfunc.numerics.compiler.jit import kernel
-from pdfunc.numerics.compiler.simd import as_matrix, call_address
+from pdfunc.numerics.compiler.simd import call_address
 from pdfunc.numerics.compiler.tape import CLEAR, DENSE, LOOP, Tape
-from pdfunc.numerics.compiler.vectors import DOUBLES_PER_VECTOR
 from pdfunc.numerics.fitting.products import add_product
 
 
@@ -20,9 +19,7 @@ def run(tape: Tape, parameters: Array, derivatives: bool) -> None:
         rows, target, source = integers[: step[3]], step[4], step[5]
         entries = tape.constants[step[7] :]
         if kind == DENSE:
-            width = (count + DOUBLES_PER_VECTOR - 1) // DOUBLES_PER_VECTOR * DOUBLES_PER_VECTOR
-            matrix = as_matrix(entries, step[6], width)
-            add_product(work, target, target + count, work, source, matrix, rows)
+            add_product(work, target, target + count, work, source, step[6], entries, rows)
             continue
         starts, columns = integers[len(rows) :], integers[len(rows) + count + 1 :]
         for row in rows:

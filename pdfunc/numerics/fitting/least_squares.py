@@ -8,10 +8,10 @@ import numpy as np
 
 from pdfunc.arrays import Array
 from pdfunc.numerics.compiler.callbacks import raise_failure
-from pdfunc.numerics.compiler.vectors import aligned_zeros
 from pdfunc.numerics.fitting.conditioning import NEARLY_FLAT, mixing
-from pdfunc.numerics.fitting.levenberg_marquardt import Scratch, Settings, Solutions, solve_all
+from pdfunc.numerics.fitting.levenberg_marquardt import Solutions, solve_all
 from pdfunc.numerics.fitting.whitening import WhitenedTape, run_whitened
+from pdfunc.numerics.fitting.workspace import Scratch, Settings
 
 __all__ = ["Solutions", "solve"]
 
@@ -41,7 +41,6 @@ def solve(
     """
     noise = np.zeros((1, 0)) if noise is None else noise
     count, size = max(len(targets), len(starts), len(noise)), len(lower)
-    rows, width = system.rows.shape
 
     given = _plain(targets), _plain(noise)
     masks = np.zeros((0, 0), bool) if training is None else _plain(training, bool)
@@ -52,16 +51,7 @@ def solve(
         result = Solutions(
             np.empty((count, size)), np.empty(count), np.empty(count, bool), np.empty(count, int)
         )
-        scratch = Scratch(
-            np.zeros((rows, rows)),
-            np.zeros((rows, rows)),
-            np.zeros((rows, rows)),
-            np.zeros((5, size)),
-            aligned_zeros(rows, width),
-            aligned_zeros(1, width),
-            aligned_zeros(2, width),
-            np.ones(count),
-        )
+        scratch = Scratch.of(system, count)
         starts = _plain(np.clip(starts, lower, upper))
         solve_all(system, *given, starts, masks, settings, scratch, result)
         raise_failure(system.tape)

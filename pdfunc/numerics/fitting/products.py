@@ -3,9 +3,19 @@
 Blocks at an edge repeat their last row or column, which needs no second code path.
 """
 
+from typing import Any
+
 from pdfunc.arrays import Array
-from pdfunc.numerics.compiler.jit import kernel
-from pdfunc.numerics.compiler.simd import broadcast, load, multiply_add, store, store_before, total
+from pdfunc.numerics.compiler.jit import kernel, kernel_part
+from pdfunc.numerics.compiler.simd import (
+    as_matrix,
+    broadcast,
+    load,
+    multiply_add,
+    store,
+    store_before,
+    total,
+)
 from pdfunc.numerics.compiler.vectors import DOUBLES_PER_VECTOR
 
 _BLOCKS_PER_TILE = 64  # long rows are taken in pieces that stay in the processor's cache
@@ -55,27 +65,41 @@ def row_products(left: Array, rows: int, right: Array, out: Array, lower_only: b
 
 @kernel
 def add_product(
-    out: Array, out_start: int, end: int, left: Array, left_start: int, right: Array, rows: Array
+    out: Array,
+    out_start: int,
+    end: int,
+    left: Array,
+    left_start: int,
+    inner: int,
+    strips: Array,
+    rows: Array,
 ) -> None:
-    """out[rows, out_start:end] += left[rows, left_start:] @ right.
+    """out[rows, out_start:end] += left[rows, left_start:][:inner] @ a matrix `in_strips`.
 
-    The padding of `right` is never stored: 0 x NaN would spoil the columns after `end` for good.
+    The matrix's padding is never stored: 0 x NaN would spoil the columns after `end` for good.
     """
-    last, width = len(rows) - 1, right.shape[1]
-    for j0 in range(0, width, 2 * DOUBLES_PER_VECTOR):
-        j1 = min(j0 + DOUBLES_PER_VECTOR, width - DOUBLES_PER_VECTOR)
-        o0, o1 = out_start + j0, out_start + j1
-        for first in range(0, last + 1, 4):
-            i0, i1 = rows[first], rows[min(first + 1, last)]
-            i2, i3 = rows[min(first + 2, last)], rows[min(first + 3, last)]
+    last = len(rows) - 1
+    for o0 in range(out_start, end, 2 * DOUBLES_PER_VECTOR):
+        second = DOUBLES_PER_VECTOR * (end - o0 > DOUBLES_PER_VECTOR)
+        o1 = o0 + second
+        right = as_matrix(strips[(o0 - out_start) * inner :], inner, DOUBLES_PER_VECTOR + second)
+        if not last:
+            first, other = _vector_product(left[rows[0], left_start:], right, second)
+            first, other = first + load(out, rows[0], o0), other + load(out, rows[0], o1)
+            store_before(out, rows[0], o0, first, end)
+            store_before(out, rows[0], o1, other, end)
+            continue
+        for top in range(0, last + 1, 4):
+            i0, i1 = rows[top], rows[min(top + 1, last)]
+            i2, i3 = rows[min(top + 2, last)], rows[min(top + 3, last)]
             l0, l1 = left[i0, left_start:], left[i1, left_start:]
             l2, l3 = left[i2, left_start:], left[i3, left_start:]
             s00, s01 = load(out, i0, o0), load(out, i0, o1)
             s10, s11 = load(out, i1, o0), load(out, i1, o1)
             s20, s21 = load(out, i2, o0), load(out, i2, o1)
             s30, s31 = load(out, i3, o0), load(out, i3, o1)
-            for k in range(len(right)):
-                b0, b1 = load(right, k, j0), load(right, k, j1)
+            for k in range(inner):
+                b0, b1 = load(right, k, 0), load(right, k, second)
                 a0, a1 = broadcast(l0[k]), broadcast(l1[k])
                 a2, a3 = broadcast(l2[k]), broadcast(l3[k])
                 s00, s01 = multiply_add(a0, b0, s00), multiply_add(a0, b1, s01)
@@ -90,6 +114,24 @@ def add_product(
             store_before(out, i2, o1, s21, end)
             store_before(out, i3, o0, s30, end)
             store_before(out, i3, o1, s31, end)
+
+
+@kernel_part
+def _vector_product(left: Array, strip: Array, second: int) -> tuple[Any, Any]:
+    """left @ strip as two vectors. Even and odd rows have their own sums, which wait less."""
+    even0 = even1 = odd0 = odd1 = broadcast(0.0)
+    for pair in range(len(strip) // 2):
+        k = 2 * pair
+        a, b = broadcast(left[k]), broadcast(left[k + 1])
+        even0 = multiply_add(a, load(strip, k, 0), even0)
+        even1 = multiply_add(a, load(strip, k, second), even1)
+        odd0 = multiply_add(b, load(strip, k + 1, 0), odd0)
+        odd1 = multiply_add(b, load(strip, k + 1, second), odd1)
+    if len(strip) % 2:
+        k = len(strip) - 1
+        even0 = multiply_add(broadcast(left[k]), load(strip, k, 0), even0)
+        even1 = multiply_add(broadcast(left[k]), load(strip, k, second), even1)
+    return even0 + odd0, even1 + odd1
 
 
 @kernel

@@ -13,7 +13,7 @@ from pdfunc.numerics.compiler.jit import kernel
 from pdfunc.numerics.compiler.program import Program
 from pdfunc.numerics.compiler.tape import Tape
 from pdfunc.numerics.compiler.tape_kernels import run
-from pdfunc.numerics.compiler.vectors import aligned_zeros, pad_columns, padded
+from pdfunc.numerics.compiler.vectors import aligned_zeros, in_strips, pad_columns, padded
 from pdfunc.numerics.fitting.products import add_product, row_products, scale_columns
 
 _SAFE_TO_SQUARE = 1e7  # rounding then moves each variance by less than 1e-8
@@ -157,7 +157,7 @@ class WhitenedTape(NamedTuple):
             program.tape(),
             pad_columns(1 / whitener.errors[None]),
             pad_columns(whitener.basis),
-            pad_columns(whitener.basis * (1 / whitener.stretch - 1)[:, None]),
+            in_strips(whitener.basis * (1 / whitener.stretch - 1)[:, None]),
             np.zeros((count, len(whitener.basis))),
             np.arange(count),
             aligned_zeros(count, padded(program.size)),
@@ -174,6 +174,5 @@ def run_whitened(system: WhitenedTape, parameters: Array, derivatives: bool) -> 
     if len(system.basis):
         row_products(rows, count, system.basis, system.projections, np.False_)
         zero, numbers = np.intp(0), system.row_numbers[:count]
-        add_product(
-            rows, zero, rows.shape[1], system.projections, zero, system.corrections, numbers
-        )
+        width, modes = rows.shape[1], len(system.basis)
+        add_product(rows, zero, width, system.projections, zero, modes, system.corrections, numbers)

@@ -55,3 +55,27 @@ def test_validation_keeps_the_best_iterate_and_fits_only_the_training_rows():
     agreeing, opposed = np.tile([5.0, 6.0], 4), np.tile([5.0, -6.0], 4)
     found = solve(system, np.array([agreeing, opposed]), start, *UNBOUNDED, training=training)
     np.testing.assert_allclose(found.parameters, [[5] * 4, [0] * 4], atol=1e-5)
+
+
+def test_a_long_curved_valley_is_followed_in_few_steps():
+    """Rosenbrock's valley, made narrow, five times over. Plain steps need over 800."""
+    p = [*map(graph.parameter, range(10))]
+    rows = [each for x, y in zip(p[::2], p[1::2], strict=True) for each in (1e3 * (y - x * x), x)]
+    system = WhitenedTape.of(Program(graph.concatenate(rows), 10), Whitener.of(np.ones(10)))
+    x = -np.linspace(0.8, 1.6, 5)
+    start, target = np.c_[x, x**2].reshape(1, -1), np.tile([[0.0, 1.0]], 5)
+    found = solve(system, target, start, np.full(10, -np.inf), np.full(10, np.inf))
+    assert found.converged[0]
+    assert found.evaluations[0] < 300
+    np.testing.assert_allclose(found.parameters, 1, atol=1e-5)
+
+
+def test_large_residuals_that_bend_do_not_stall_a_fit():
+    """Brown and Dennis's function, whose minimum is 85822.2. Gauss-Newton crawls toward it."""
+    t, (a, b, c, d) = np.arange(1, 21) / 5, map(graph.parameter, range(4))
+    rows = (a + b * t - np.exp(t)) ** 2 + (c + d * np.sin(t) - np.cos(t)) ** 2
+    system = WhitenedTape.of(Program(rows, 4), Whitener.of(np.ones(20)))
+    found = solve(system, np.zeros((1, 20)), np.array([[25.0, 5, -5, -1]]), *UNBOUNDED)
+    assert found.converged[0]
+    assert found.evaluations[0] < 100
+    np.testing.assert_allclose(found.chi2, 85822.2016, atol=1e-3)
