@@ -1,7 +1,8 @@
 """The one sum of squares that every method minimises or samples."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,15 @@ from pdfunc.arrays import Array
 from pdfunc.model.parameters import Parameters
 from pdfunc.model.prediction_table import PredictionTable
 from pdfunc.model.problem import Problem, evaluation_seconds
+from pdfunc.numerics import graph
 from pdfunc.numerics.compiler.program import Program
 from pdfunc.numerics.fitting.least_squares import Solutions, solve
 from pdfunc.numerics.fitting.whitening import WhitenedTape, Whitener
+from pdfunc.numerics.graph import Node
+from pdfunc.numerics.graph.algebra import gradients
 
 _FITS_WORTH_COMPRESSING = 4
-_ROUNDING = 1e-12  # of a table's column: programs skip what is zero
+_COSTLY_JACOBIAN = 2_000_000  # parameters x operations, from which a second program pays
 _COSTLY_SYSTEMATICS = 50_000  # points x sources
 
 
@@ -34,6 +38,8 @@ class Objective:
     points: int
     log_normalisation: float
     prediction_table: PredictionTable | None = None
+    rows: Callable[[], Node] | None = None
+    """Builds the graph of `program`, if its table has absorbed all correlations."""
 
     @classmethod
     def gaussian(cls, problem: Problem, covariance: Whitener) -> "Objective":
@@ -80,6 +86,22 @@ class Objective:
 
     def tape(self) -> WhitenedTape:
         return WhitenedTape.of(self.program, self.whitener)
+
+    @cached_property
+    def backward(self) -> Program | None:
+        """Half of chi2, then its gradient by reverse accumulation, where a Jacobian costs more."""
+        program, count = self.program, len(self.parameters)
+        if (
+            self.rows is None
+            or program.black_boxes
+            or count * program.operations < _COSTLY_JACOBIAN
+        ):
+            return None
+        residuals = (self.rows() - self.observed) / self.whitener.errors
+        half = graph.linear([(np.full((1, program.size), 0.5), residuals * residuals)])
+        slopes = gradients(residuals, residuals)
+        found = [half, *(slopes.get(index, graph.ZERO) for index in range(count))]
+        return Program(graph.concatenate(found), count, derivatives=False)
 
     def residuals(self, members: Array) -> Array:
         """Whitened residuals[member, row]."""
@@ -170,12 +192,12 @@ class Objective:
     def _with_table(self, table: Array, target: Array, outside: float) -> "Objective":
         assert self.prediction_table is not None
         errors = np.r_[np.ones(len(table)), self.whitener.errors[self.points :]]
-        is_rounding = np.abs(table) < _ROUNDING * np.linalg.norm(table, axis=0)
         return Objective(
             self.parameters,
-            self.prediction_table.with_table(np.where(is_rounding, 0, table)),
+            self.prediction_table.with_table(table),
             Whitener.of(errors),
             target * errors,
             len(table),
             self.log_normalisation - outside / 2,
+            rows=partial(self.prediction_table.rows, table),
         )

@@ -17,7 +17,8 @@ _LIGHT, _MOST_MODES = 1e-5, 16
 
 def density_of(objective: Objective, coordinates: Coordinates) -> Density:
     prior_rows = np.arange(objective.points, objective.measurements)
-    return Density(objective.tape(), objective.target, prior_rows, coordinates)
+    backward = objective.backward and objective.backward.tape()
+    return Density(objective.tape(), objective.target, prior_rows, coordinates, backward)
 
 
 @dataclass(frozen=True)

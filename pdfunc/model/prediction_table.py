@@ -42,17 +42,25 @@ class PredictionTable:
     def table(self) -> Array:
         return np.hstack([m if isinstance(m, np.ndarray) else m.toarray() for m, _ in self.terms])
 
-    def with_table(self, table: Array) -> Program:
+    def rows(self, table: Array) -> Node:
         """The predictions and the constraints, with another table of any number of rows."""
-        ends = np.cumsum([argument.size for _, argument in self.terms])
-        blocks = np.split(table, ends[:-1], axis=1)
+        terms = [
+            (block, each) for block, (_, each) in zip(self._blocks(table), self.terms, strict=True)
+        ]
+        return graph.concatenate([graph.linear(terms), *self.constraints])
+
+    def _blocks(self, table: Array) -> list[Array]:
+        return np.split(table, np.cumsum([each.size for _, each in self.terms])[:-1], axis=1)
+
+    def with_table(self, table: Array) -> Program:
+        """`rows`, compiled."""
         if len(table) not in self._programs:
             # No other node can equal this one, so that it alone has its matrices replaced.
             node = graph.linear([(np.full((len(table), a.size), np.nan), a) for _, a in self.terms])
             rows = graph.concatenate([node, *self.constraints])
             self._programs[len(table)] = node, Program(rows, self.parameter_count)
         node, program = self._programs[len(table)]
-        return program.with_matrices(node, blocks)
+        return program.with_matrices(node, self._blocks(table))
 
 
 def _terms(node: Node) -> Terms:

@@ -107,6 +107,9 @@ def quadratic_slopes(matrices: Array, point: Array) -> Array:
 
 def quadratic_values(matrices: Array, points: Array) -> Array:
     """[point, form], in the precision of `points`."""
+    if len(used := np.flatnonzero(points.any(axis=0))):  # zeros at either end cost nothing
+        inner = slice(used[0], used[-1] + 1)
+        matrices, points = matrices[:, inner, inner], np.ascontiguousarray(points[:, inner])
     found = [np.vecdot(points @ each, points) for each in _chunks(matrices, points.dtype)]
     return np.vstack(found).T
 

@@ -81,12 +81,25 @@ def _term(matrix: Any, node: Node) -> tuple[Any, Node]:
     return sparse.csr_array(matrix), node
 
 
-def _affine(output: Node) -> _Affine:
+def _narrowed(part: _Affine, rows: int) -> _Affine:
+    """As a node of its own, if a matrix of so many `rows` would be far larger merged with it."""
+    columns = sum(len(_used_columns(matrix)) for matrix in part.terms.values())
+    entries = sum((matrix != 0).sum() for matrix in part.terms.values())
+    is_narrow = rows * columns > 2 * (rows * len(part.offset) + entries)
+    return _Affine.of(part.node()) if is_narrow else part
+
+
+def _affine(output: Node, keeps_narrows: bool = True) -> _Affine:
     done: dict[Node, _Affine] = {}
     for node in graph.walk([output]):
         parts = [done[argument] for argument in node.arguments]
         if node.operation == "linear":
-            parts = [part.mapped(m) for part, m in zip(parts, node.payload, strict=True)]
+            parts = [
+                (
+                    _narrowed(part, len(m)) if keeps_narrows and isinstance(m, np.ndarray) else part
+                ).mapped(m)
+                for part, m in zip(parts, node.payload, strict=True)
+            ]
         elif node.operation == "concatenate":
             starts = np.cumsum([0, *(argument.size for argument in node.arguments)])
             parts = [
@@ -108,7 +121,7 @@ def _affine(output: Node) -> _Affine:
 
 
 def is_linear(output: Node) -> bool:
-    return all(node.operation == "placeholder" for node in _affine(output).terms)
+    return all(node.operation == "placeholder" for node in _affine(output, False).terms)
 
 
 def whitened(output: Node, whitener: Whitener) -> Node:
@@ -130,7 +143,7 @@ def whitened(output: Node, whitener: Whitener) -> Node:
 
 
 def gradients(output: Node, seed: Node) -> dict[Any, Node]:
-    """seed @ d output / d placeholder, by name, for a graph without concatenations or calls."""
+    """seed @ d output / d leaf, by a placeholder's name or a parameter's number. No calls."""
     adjoints = {output: seed}
 
     def add(node: Node, share: Node) -> None:
@@ -144,6 +157,14 @@ def gradients(output: Node, seed: Node) -> dict[Any, Node]:
             for matrix, argument in zip(node.payload, node.arguments, strict=True):
                 add(argument, graph.linear([(_compact(matrix.T), adjoint)]))
             continue
+        if node.operation == "concatenate":
+            ends = np.cumsum([part.size for part in node.arguments])
+            for part, end in zip(node.arguments, ends, strict=True):
+                add(
+                    part,
+                    graph.take(graph.spread(adjoint, node.size), np.arange(end - part.size, end)),
+                )
+            continue
         for leaf, slope in partial_derivatives(node).items():
             is_spread = leaf.size < node.size
             share = adjoint * slope
@@ -151,5 +172,5 @@ def gradients(output: Node, seed: Node) -> dict[Any, Node]:
     return {
         node.payload: graph.spread(adjoint, node.size)
         for node, adjoint in adjoints.items()
-        if node.operation == "placeholder"
+        if node.operation in ("placeholder", "parameter")
     }

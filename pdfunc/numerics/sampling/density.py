@@ -7,8 +7,10 @@ import numpy as np
 
 from pdfunc.arrays import Array
 from pdfunc.numerics.compiler.callbacks import raise_failure
-from pdfunc.numerics.compiler.jit import kernel
+from pdfunc.numerics.compiler.jit import kernel, kernel_part
 from pdfunc.numerics.compiler.simd import broadcast, load, multiply_add, store, total
+from pdfunc.numerics.compiler.tape import Tape
+from pdfunc.numerics.compiler.tape_kernels import run
 from pdfunc.numerics.compiler.vectors import DOUBLES_PER_VECTOR, pad_columns
 from pdfunc.numerics.fitting.whitening import WhitenedTape, run_whitened
 
@@ -43,18 +45,27 @@ class State(NamedTuple):
     prior_rows: Array
     coordinates: Coordinates
     scratch: Array
+    backward: Tape
+    """If `goes_backward`: its values are half of chi2, then that number's gradient."""
+    goes_backward: bool
 
 
 class Density:
     """-chi2 / 2 in the coordinates of a frame. It has one workspace: use it from one thread."""
 
     def __init__(
-        self, system: WhitenedTape, target: Array, prior_rows: Array, coordinates: Coordinates
+        self,
+        system: WhitenedTape,
+        target: Array,
+        prior_rows: Array,
+        coordinates: Coordinates,
+        backward: Tape | None = None,
     ):
         self.coordinates, self.size = coordinates, len(coordinates.anchor)
         plain = Coordinates(*(np.array(each, dtype=float, order="C") for each in coordinates))
         scratch = np.zeros((3, self.size))
-        self.state = State(system, pad_columns(target[None]), prior_rows, plain, scratch)
+        gradient = backward or system.tape, backward is not None
+        self.state = State(system, pad_columns(target[None]), prior_rows, plain, scratch, *gradient)
         """What the kernels take. Call `raise_failure` after them."""
 
     def raise_failure(self) -> None:
@@ -135,20 +146,34 @@ def _log_density(state: State, point: Array, derivatives: bool) -> float:
 
 @kernel
 def with_gradient(state: State, point: Array, gradient: Array) -> float:
-    value = _log_density(state, point, np.True_)
-    rows, scratch, size = state.system.rows, state.scratch, len(point)
+    scratch, size = state.scratch, len(point)
+    if state.goes_backward:
+        value = _to_parameters(state.coordinates, point, scratch)
+        run(state.backward, scratch[0], np.False_)
+        value -= state.backward.work[0, 0]
+    else:
+        value = _log_density(state, point, np.True_)
     for k in range(size):
         gradient[k] = 0.0
     for p in range(size):
-        products = broadcast(0.0)
-        for column in range(0, rows.shape[1], DOUBLES_PER_VECTOR):
-            products = multiply_add(load(rows, 0, column), load(rows, 1 + p, column), products)
-        by_u = scratch[2, p] - scratch[1, p] * total(products)
+        slope = (
+            state.backward.work[0, 1 + p] if state.goes_backward else _slope(state.system.rows, p)
+        )
+        by_u = scratch[2, p] - scratch[1, p] * slope
         if not abs(by_u) < np.inf:
             return -np.inf
         for k in range(size):
             gradient[k] += by_u * state.coordinates.axes[p, k]
-    return value
+    return value if abs(value) < np.inf else -np.inf
+
+
+@kernel_part
+def _slope(rows: Array, parameter: int) -> float:
+    """Of half of chi2, from the residuals and their derivatives."""
+    products = broadcast(0.0)
+    for column in range(0, rows.shape[1], DOUBLES_PER_VECTOR):
+        products = multiply_add(load(rows, 0, column), load(rows, 1 + parameter, column), products)
+    return float(total(products))
 
 
 @kernel
