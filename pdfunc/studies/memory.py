@@ -30,6 +30,9 @@ def check_study(config: Config, problem: Problem, trials: int) -> None:
     with under("data"):
         shifts = 32 * points * len(problem.data.sources)
         limits.require_memory(_derivatives(points, parameters) + shifts, "it", "use fewer points")
+    with under("theory"):  # this process's copy, and the one that all workers map
+        tables = 2 * problem.model.theory.table_bytes
+        limits.require_memory(tables + shifts, "its tables", "use fewer hadronic points")
     with under("search", "starts"):
         limits.require_memory(24 * problem.starts * parameters, "it", "use fewer")
     for label, method in config.methods.items():
