@@ -1,5 +1,6 @@
 """The benchmark models, as configs for pdfunc and as plain functions for its peers."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,8 @@ from pdfunc.inference.experiment import Experiment
 from pdfunc.seeds import Streams
 
 CONFIGS = Path(__file__).parents[1] / "configs"
+OUTSIDE = Path(os.environ.get("PDFUNC_OUTSIDE_FILES", CONFIGS.parents[1] / "shared" / "files"))
+GLOBAL_TABLES = OUTSIDE / "nnpdf_theory"
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ ALLOWED = 0.05
 ALLOWED_AT_MINIMUM = 0.01
 _ALLOWED_AT_REPLICAS = 0.02
 _ROUNDS, _REPLICAS, _FINEST = 16, 12, 16
+_REFINEMENT = 3
 _SMALL_STEP = 1e-4  # in standard deviations
 _MOST_CHECKED, _MOST_MISSED = 1000, 32
 
@@ -56,18 +57,34 @@ class Check(NamedTuple):
 
     @property
     def flags(self) -> list[str]:
-        flag = (
-            f"the reduced hadronic tables are off by up to {self.worst:.2g} of a point's error at "
-            "some members; narrow the ranges, or add data that hold the PDFs"
-        )
-        return [flag] if len(self.missed) else []
+        return flags(self.worst)
+
+
+def flags(worst: float) -> list[str]:
+    flag = (
+        f"the reduced hadronic tables are off by up to {worst:.2g} of a point's error at some "
+        "members; narrow the ranges, or add data that hold the PDFs"
+    )
+    return [flag] if worst > ALLOWED else []
 
 
 def near(problem: Problem, inputs: Array, fineness: float = 1) -> Problem:
     """With the theory as `Theory.near` makes it."""
     model, inputs = problem.model, inputs[np.isfinite(inputs).all(axis=1)]
     theory = model.theory.near(model.form, inputs, problem.data, fineness)
-    return replace(problem, model=replace(model, theory=theory))
+    return replace(problem, model=replace(model, theory=theory, nearness=(inputs, fineness)))
+
+
+def can_be_refined(problem: Problem) -> bool:
+    return problem.model.nearness is not None and problem.model.nearness[1] < _FINEST
+
+
+def refined(problem: Problem, missed: Array) -> Problem:
+    """With more terms, chosen for the members that it has failed too."""
+    assert problem.model.nearness is not None
+    inputs, fineness = problem.model.nearness
+    modes = (missed - inputs[0]) / np.sqrt(len(missed))
+    return near(problem, np.vstack([inputs, inputs[0] + modes]), _REFINEMENT * fineness)
 
 
 def centred(problem: Problem, point: Array) -> tuple[Problem, Array]:

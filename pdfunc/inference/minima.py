@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from pdfunc.arrays import Array, Table
+from pdfunc.inference.journal import minimised
 from pdfunc.inference.objective import Objective
 
 _MOST_KEPT = 8
@@ -70,14 +71,14 @@ def search(
     More random points follow while a better minimum is likely: see `_Exploration.limit`.
     """
     guess = objective.parameters.first_guess()
-    near = objective.minimise(np.vstack([guess, *known]), **_ROUGHLY)
+    near = minimised(objective, np.vstack([guess, *known]), **_ROUGHLY)
     found, hits, flags = near.parameters[:0], np.zeros(0, int), ()
     if count > 1:
         likeness = objective.for_exploring(near.parameters[near.chi2.argmin()])
         exploration = _Exploration(likeness, generator, count, near.chi2.min())
         found, hits, flags = exploration.run()
     # The fit from the first guess comes first, since it settles ties.
-    fine = objective.minimise(np.vstack([near.parameters, found]), max_evaluations=5000)
+    fine = minimised(objective, np.vstack([near.parameters, found]), max_evaluations=5000)
     # With `known_hits`, an earlier search has counted the first guess already.
     earlier = np.eye(len(near.chi2), dtype=int)[0] if known_hits is None else np.r_[0, known_hits]
     hits = np.r_[earlier, hits]
@@ -176,7 +177,7 @@ class _Exploration:
 
     def _try(self, count: int) -> None:
         starts = self.objective.parameters.random_starts(self.generator, count)
-        fits = self.objective.minimise(starts, **_ROUGHLY)
+        fits = minimised(self.objective, starts, **_ROUGHLY)
         points, chi2 = np.vstack([self.points, fits.parameters]), np.r_[self.chi2, fits.chi2]
         weights = np.r_[self.hits, np.ones(count, int)]
         leaders, self.hits = _group(self.objective, points, chi2, weights)

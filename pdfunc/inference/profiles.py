@@ -2,7 +2,7 @@
 
 from bisect import insort
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import inf, sqrt
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdfunc.arrays import Array
+from pdfunc.inference import approximation
 from pdfunc.inference.constrained import Pinned, pin_each
 from pdfunc.inference.experiment import Experiment
 from pdfunc.numerics.graph import Node
@@ -53,7 +54,12 @@ def profiles(
     reach = max([reach, *levels])
     other_minima = experiment.minima.others(4 * reach)
     for pinned in pin_each(experiment, quantities):
-        yield _Scan(pinned, experiment.minima.best, other_minima).run(levels, points, reach)
+        found = _Scan(pinned, experiment.minima.best, other_minima).run(levels, points, reach)
+        if inputs_at := experiment.problem.model.approximated:
+            inputs = inputs_at(found.parameters[:, : len(experiment.problem.parameters)])
+            worst = approximation.errors(experiment.problem, experiment.covariance, inputs).max()
+            found = replace(found, flags=(*found.flags, *approximation.flags(worst)))
+        yield found
 
 
 class _Fit(NamedTuple):

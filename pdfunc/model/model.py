@@ -27,6 +27,8 @@ class Model:
     quantities: Quantities
     hyperpriors: tuple[Hyperprior, ...] = field(default=(), kw_only=True)
     """Of the normal priors whose widths each experiment sets by the evidence."""
+    nearness: tuple[Array, float] | None = field(default=None, kw_only=True)
+    """The inputs and the fineness that `Theory.near` was last given."""
 
     def predict(self, form: Form) -> Node:
         """An entry for each fitted point, for the model's own form or any other."""

@@ -1,7 +1,10 @@
 """A model with the data that it is fitted to."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
+
+import numpy as np
 
 from pdfunc.arrays import Array, Table
 from pdfunc.model.data.points import Data
@@ -37,9 +40,11 @@ class Problem:
         """What each entry of a band is."""
         return self.model.quantities.labels(self.model.theory, self.model.form, self.data)
 
-    @property
+    @cached_property
     def evaluation_seconds(self) -> float:
         """A rough cost of the residuals with their derivatives, for planning tasks only."""
+        if table := self.model.prediction_table:  # fits take it compressed
+            return evaluation_seconds(table.with_table(np.eye(table.table.shape[1])), 0)
         return evaluation_seconds(self.model.program, len(self.data.sources))
 
 

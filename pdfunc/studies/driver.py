@@ -13,6 +13,7 @@ from pdfunc.config.schema import Config
 from pdfunc.config.source import Source
 from pdfunc.errors import CodeError, InputError, Stopped, whole_number
 from pdfunc.files import atomic
+from pdfunc.inference.journal import Journal
 from pdfunc.run.executors.local import open_executor
 from pdfunc.run.provenance import code_record, require_unchanged
 from pdfunc.run.signals import interruptible
@@ -25,6 +26,8 @@ from pdfunc.studies.progress import Progress
 from pdfunc.studies.sweep import plan_study
 from pdfunc.user_code.code import Code
 
+_SEARCH = "tasks/search"
+
 
 @dataclass(frozen=True)
 class Driver:
@@ -34,13 +37,13 @@ class Driver:
 
     def start(self, source: Source, trials: int | None, out: Path) -> Path:
         """A fit, or with `trials` a coverage run."""
-        with self._planned(source, trials) as (study, execute):
+        with self._planned(source, trials, journal := Journal()) as (study, execute):
             writer = RunWriter.create(out, study.config.name)
             try:
                 with writer.locked():
                     study.begin(writer)
                     _keep_code(writer, source.code)
-                    self._carry_out(study, writer, execute)
+                    self._carry_out(study, writer, execute, journal)
             except BaseException as error:
                 _remove_if_worthless(writer, is_refused=isinstance(error, InputError))
                 raise
@@ -57,17 +60,18 @@ class Driver:
             manifest, trials = writer.manifest, _trials_wanted(writer, trials)
             require_unchanged(writer.path, manifest)
             source = Source.stored(writer.path).with_code(code)
-            with self._planned(source, trials, writer) as (study, execute):
+            journal = Journal(writer.arrays(_SEARCH) if writer.has_arrays(_SEARCH) else {})
+            with self._planned(source, trials, journal, writer) as (study, execute):
                 _keep_code(writer, code, mended)
                 writer.clear_debris()
                 # An extended run stays finished, with its old results, until the new ones exist.
                 is_extension = manifest["state"] == "finished" or "extending_to" in manifest
                 writer.update_manifest(**{"extending_to" if is_extension else "trials": trials})
-                self._carry_out(study, writer, execute)
+                self._carry_out(study, writer, execute, journal)
 
     @contextmanager
     def _planned(
-        self, source: Source, trials: int | None, stored: RunWriter | None = None
+        self, source: Source, trials: int | None, journal: Journal, stored: RunWriter | None = None
     ) -> Iterator[tuple[Study, Executor]]:
         make: Callable[[Config], Study] = Fit
         if trials is not None:
@@ -75,13 +79,17 @@ class Driver:
             make = partial(Coverage, trials=trials)
         with interruptible(), self.progress.explaining_waits(), threadpool_limits(1):
             try:
-                study = plan_study(source, make, stored)
+                with journal.kept():
+                    study = plan_study(source, make, stored)
             except CodeError as error:  # no work has begun, so it is bad input like any other
                 raise InputError(str(error)) from error.__cause__
             with open_executor(self.workers, self.scheduler, self.progress.say) as execute:
                 yield study, execute
 
-    def _carry_out(self, study: Study, writer: RunWriter, execute: Executor) -> None:
+    def _carry_out(
+        self, study: Study, writer: RunWriter, execute: Executor, journal: Journal
+    ) -> None:
+        journal.save = partial(writer.write_arrays, _SEARCH)
         self.progress.say(f"Writing {writer.path}")
         with (
             _resumable(writer),
@@ -90,7 +98,9 @@ class Driver:
         ):
             is_new_plan = True
             while is_new_plan:
-                pending = writer.pending(tasks := study.plan(), self.progress.say)
+                with journal.kept():
+                    tasks = study.plan()
+                pending = writer.pending(tasks, self.progress.say)
                 total, left = (sum(task.seconds for task in each) for each in (tasks, pending))
                 with closing(execute(pending)) as results:
                     for task, result in results:
@@ -98,8 +108,12 @@ class Driver:
                         writer.write_arrays(task.name, result)
                         left -= task.seconds
                         show(0.99 * (1 - left / total))
-                if is_new_plan := study.revise(writer):
-                    self.progress.say("A method found a lower minimum. All start again from it.")
+                with journal.kept():
+                    is_new_plan = study.revise(writer)
+                if is_new_plan:
+                    self.progress.say(
+                        "A method found a lower minimum, or needs finer tables. All start again."
+                    )
             with writer.draft() as draft:
                 study.conclude(draft)
                 check_signals()

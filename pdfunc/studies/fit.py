@@ -18,7 +18,7 @@ from pdfunc.run.writer import RunWriter
 from pdfunc.seeds import Streams
 from pdfunc.studies.base import Study
 from pdfunc.studies.coverage import calibration
-from pdfunc.studies.method_run import MethodRun, run_piece
+from pdfunc.studies.method_run import Hints, MethodRun, run_piece
 from pdfunc.studies.results.comparison import compare
 from pdfunc.studies.results.correlations import Correlations
 from pdfunc.studies.results.departure import with_departure
@@ -57,15 +57,15 @@ class Fit(Study):
         ]
 
     def revise(self, writer: RunWriter) -> bool:
-        """Start again from any lower minimum that a method has found."""
-        hints = []
+        """Start again from any lower minimum that a method has found, or with finer tables."""
+        hints = Hints([], [])
         for number, (label, method_run) in enumerate(self.round.method_runs.items()):
             self._parts[label] = self._stored_parts(writer, number, method_run)
-            hints += method_run.hints(self._parts[label][0])
-        if not (hints and self.experiment.can_be_revised):
-            return False
-        self.round = _Round.of(self.config, self.experiment.revised(hints))
-        return True
+            for known, new in zip(hints, method_run.hints(self._parts[label][0]), strict=True):
+                known.extend(new)
+        if revised := hints.revised(self.experiment):
+            self.round = _Round.of(self.config, revised)
+        return revised is not None
 
     def reduce(self, writer: RunWriter) -> dict[str, Any]:
         outcomes: dict[str, Outcome] = {}
@@ -77,7 +77,9 @@ class Fit(Study):
         comparisons: dict[str, Any] = {}
         if len(outcomes) > 1:
             reference = self.config.reference_label
-            tables["comparison"], comparisons = compare(self.problem, outcomes, reference)
+            tables["comparison"], comparisons = compare(
+                self.experiment.problem, outcomes, reference
+            )
         write_experiment(writer, self.experiment, self.truth, outcomes)
         for name, table in tables.items():
             writer.write_table(name, table)

@@ -2,19 +2,42 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from pdfunc.arrays import Array, stack_tables
 from pdfunc.ensemble import Band, Ensemble
+from pdfunc.inference import approximation
 from pdfunc.inference.approximation import Check
 from pdfunc.inference.experiment import Experiment
 from pdfunc.inference.judgement import Finding, findings
 from pdfunc.inference.minima import lower_minima
 from pdfunc.methods.base import Method
 from pdfunc.model.problem import Problem
+
+
+class Hints(NamedTuple):
+    minima: list[Array]
+    """Below the best fit."""
+    missed: list[Array]
+    """The inputs of an approximate theory, at members where it is too far off."""
+
+    def revised(self, experiment: Experiment) -> Experiment | None:
+        """None if there is nothing to mend, or it has been tried too often."""
+        if not (any(self) and experiment.can_be_revised):
+            return None
+        if self.missed:
+            problem = approximation.refined(experiment.problem, np.array(self.missed))
+            experiment = replace(experiment, problem=problem)
+        return experiment.revised(self.minima)
+
+
+class Combined(NamedTuple):
+    of_components: list[Ensemble]
+    result: Ensemble
+    check: Check | None
 
 
 @dataclass(frozen=True)
@@ -25,6 +48,7 @@ class MethodRun:
     """What the method's likelihood makes of the experiment."""
     pieces: list[list[tuple[Method, Experiment, int]]]
     """[component][part]: the arguments of `run_piece`."""
+    _latest: list[Any] = field(default_factory=list, init=False, repr=False)
 
     @classmethod
     def of(cls, method: Method, experiment: Experiment) -> "MethodRun":
@@ -42,23 +66,30 @@ class MethodRun:
     def run(self) -> tuple[Ensemble, Band]:
         return self.finish(self.run_pieces())
 
-    def hints(self, parts: list[list[Ensemble]]) -> list[Array]:
-        """The minima below the best fit that the members of parts[component][part] lead to."""
-        size, found = len(self.experiment.problem.parameters), list[Array]()
+    def hints(self, parts: list[list[Ensemble]]) -> Hints:
+        """What the members of parts[component][part] show to be wrong with the experiment."""
+        problem, found = self.experiment.problem, Hints([], [])
         for component, results in zip(self.components, parts, strict=True):
             if results[0].values is None and results[0].kind == "samples":
                 members = np.vstack([result.parameters for result in results])
-                found += [*lower_minima(component.objective, component.minima, members)[:, :size]]
+                lower = lower_minima(component.objective, component.minima, members)
+                found.minima.extend(lower[:, : len(problem.parameters)])
+        if approximation.can_be_refined(problem) and (check := self.combined(parts).check):
+            found.missed.extend(check.missed)
         return found
+
+    def combined(self, parts: list[list[Ensemble]]) -> Combined:
+        """The latest is remembered, since its check is costly."""
+        if not (self._latest and self._latest[0] is parts):
+            each = zip(self.pieces, self.components, parts, strict=True)
+            results = [pieces[0][0].merge(component, own) for pieces, component, own in each]
+            result = self.method.likelihood.combine(self.experiment, self.components, results)
+            self._latest[:] = parts, Combined(results, result, self._approximation(result))
+        return cast(Combined, self._latest[1])
 
     def finish(self, parts: list[list[Ensemble]]) -> tuple[Ensemble, Band]:
         """Merge parts[component][part], and add what went wrong before and after the method."""
-        problem = self.experiment.problem
-        results = [
-            pieces[0][0].merge(component, results)
-            for pieces, component, results in zip(self.pieces, self.components, parts, strict=True)
-        ]
-        result = self.method.likelihood.combine(self.experiment, self.components, results)
+        problem, (results, result, check) = self.experiment.problem, self.combined(parts)
         band = problem.model.band(result)
         flags = [*problem.flags]
         for experiment in (self.experiment, *self.components):
@@ -66,7 +97,7 @@ class MethodRun:
             if result.values is None:  # a network does not start from the form's best fit
                 flags += experiment.minima.flags
         flags += [*result.flags, *problem.model.evaluate.flags(result)]
-        if check := self._approximation(result):
+        if check:
             flags += check.flags
             result = replace(result, summary=result.summary | {"table_error": check.worst})
         result = replace(result, flags=tuple(dict.fromkeys(flags)))
@@ -93,17 +124,17 @@ def run_piece(method: Method, experiment: Experiment, part: int) -> Ensemble:
 
 def apply_all(
     methods: Sequence[Method], experiment: Experiment
-) -> list[tuple[Ensemble, Band, float]]:
-    """Each method's result and seconds. All start again if one finds a lower minimum."""
+) -> tuple[Experiment, list[tuple[Ensemble, Band, float]]]:
+    """The last experiment, with each method's result and seconds. All start again after `Hints`."""
     outcomes = []
     for method in methods:
         start = time.perf_counter()
         method_run = MethodRun.of(method, experiment)
         parts = method_run.run_pieces()
-        if experiment.can_be_revised and (hints := method_run.hints(parts)):
-            return apply_all(methods, experiment.revised(hints))
+        if revised := method_run.hints(parts).revised(experiment):
+            return apply_all(methods, revised)
         outcomes.append((*method_run.finish(parts), time.perf_counter() - start))
-    return outcomes
+    return experiment, outcomes
 
 
 def _not_finite(problem: Problem, ensemble: Ensemble, band: Band) -> list[Finding]:

@@ -3,17 +3,21 @@
 import numpy as np
 import pytest
 
+from pdfunc.inference import approximation, objective
+from pdfunc.inference.posterior import density_of, main_coordinates
+from pdfunc.methods.replicas import Replicas
 from pdfunc.model.qcd import reduction
+from pdfunc.studies.method_run import MethodRun, apply_all
 from tests.qcd.fk_support import convolved, write_grid
 from tests.qcd.support import small_config, true_form
-from tests.support import parameters_of, write_table
+from tests.support import experiment_of, parameters_of, write_table
 
 BINS = 80
 
 
 @pytest.fixture(scope="module")
 def config(tmp_path_factory):
-    """DIS, a cross section and a ratio of two, measured at the truth with 3% of noise."""
+    """A cross section and a ratio of two, measured at the truth with 3% of noise."""
     folder = tmp_path_factory.mktemp("reduction")
     pp = write_grid(folder / "pp.pineappl.lz4", bins=BINS)
     ppbar = write_grid(folder / "ppbar.pineappl.lz4", (2212, -2212), bins=BINS)
@@ -40,3 +44,33 @@ def test_a_fit_agrees_with_that_to_the_whole_tables(fit, config, monkeypatch):
         (mean, std), (exact_mean, exact_std) = (parameters_of(r, label) for r in (reduced, whole))
         assert (np.abs(mean - exact_mean) <= 0.02 * exact_std + 1e-12).all()
         np.testing.assert_allclose(std, exact_std, rtol=0.01, atol=1e-12)
+
+
+def test_members_that_it_fails_are_fitted_again_or_flagged(config, monkeypatch):
+    method = Replicas(method="replicas", replicas=20)
+    experiment = experiment_of(config)[1]
+    monkeypatch.setattr(approximation, "ALLOWED", 1e-12)
+    first, _ = MethodRun.of(method, experiment).run()
+    assert any("reduced hadronic tables are off" in flag for flag in first.flags)
+    monkeypatch.setattr(approximation, "ALLOWED", first.summary["table_error"] / 1.5)
+    last, [(result, _, _)] = apply_all([method], experiment)
+    assert last.revisions
+    assert not result.flags
+    model = last.problem.model
+    exact = model.theory.predict_members(model.form, result.parameters)
+    errors = np.abs(model.program(result.parameters) - exact) / last.covariance.conditional_errors
+    assert errors.max() == pytest.approx(result.summary["table_error"], rel=1e-3)
+
+
+def test_the_backward_gradient_is_that_of_the_jacobian(config, monkeypatch):
+    monkeypatch.setattr(objective, "_COSTLY_JACOBIAN", 0)
+    changes = {"theory.positivity": True, "model.parameters.Bg.prior": {"normal": [0, 0.3]}}
+    experiment = experiment_of(config, changes)[1]
+    short = experiment.objective.compressed
+    assert short.backward is not None
+    coordinates = main_coordinates(short, experiment.minima)
+    backward, forward = (density_of(each, coordinates) for each in (short, experiment.objective))
+    for point in 3 * np.random.default_rng(0).normal(size=(3, 3)):
+        value, gradient = backward.with_gradient(point)
+        assert value == pytest.approx(backward(point[None])[0])
+        np.testing.assert_allclose(gradient, forward.with_gradient(point)[1], rtol=1e-6)

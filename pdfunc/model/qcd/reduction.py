@@ -136,7 +136,7 @@ class Reduction:
         slopes = _finite(np.vstack([each.slopes for each in parts]))[order]
         covariance = data.covariance(np.where(values == 0, data.nonzero_values, values))
         allowed = _posterior_spread(_prior_spread(nodes, centre, span), slopes, covariance)
-        given = _tamed(members[1:] - centre, parts, covariance.conditional_errors)
+        given = _tamed(members[1:] - centre, parts, fineness * covariance.conditional_errors)
         spread = np.hstack([min(_FREEDOM * fineness, 1) * allowed, given.T])
         tolerances = _TOLERANCE / np.sqrt(fineness) * covariance.conditional_errors
         apart = [not each.is_quadratic(spread, tolerances[each.process.rows]) for each in parts]

@@ -51,16 +51,16 @@ class Trials:
         covariances = np.zeros((len(self.methods), size, size))
         result: Result = {}
         for trial in trials:
-            experiment = self.experiment(trial)
-            outcomes = apply_all(self.methods, experiment)
+            experiment, outcomes = apply_all(self.methods, self.experiment(trial))
+            problem = experiment.problem  # its tables may be centred anew
             for number, (fitted, own, seconds) in enumerate(outcomes):
                 method, factor = self.methods[number], self.factors[number]
                 ensemble, band = calibrated(method, fitted, own, experiment.problem.model, factor)
                 parameters = ensemble.parameter_band()
-                interval = self.problem.model.interval(ensemble), ensemble.parameter_interval()
+                interval = problem.model.interval(ensemble), ensemble.parameter_interval()
                 lower, _, upper = np.hstack(interval)
                 if ensemble.has_correlations:
-                    covariances[number] += member_covariance(self.problem, ensemble)
+                    covariances[number] += member_covariance(problem, ensemble)
                 records[number].append(
                     {
                         "mean": np.r_[band.mean, parameters.mean],
