@@ -19,6 +19,7 @@ from pdfunc.config.scans import ScansConfig
 from pdfunc.config.source import Source
 from pdfunc.errors import InputError, under
 from pdfunc.inference.experiment import Experiment
+from pdfunc.inference.sample_noise import allowing_for_sample_noise
 from pdfunc.inference.truth import Goodness, Truth
 from pdfunc.inference.truths import true_values
 from pdfunc.likelihoods import AnyLikelihood
@@ -134,6 +135,11 @@ class Config(ProblemConfig, _Identity):
                 method.load(trial, trials)
 
     def _checked(self, problem: Problem) -> Problem:
+        if problem.data.sampled and self.closure.understate:
+            raise InputError(
+                "cannot change errors that come from samples", ("closure", "understate")
+            )
+        problem = allowing_for_sample_noise(problem)
         for label, method in self.methods.items():
             with under("methods", label):
                 method.check(problem)

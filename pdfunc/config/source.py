@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from pydantic import ValidationError
 
 from pdfunc import limits
+from pdfunc.config.in_memory import as_yaml
 from pdfunc.errors import InputError, Key
 from pdfunc.options import keys_of
 from pdfunc.user_code.code import Code
@@ -55,7 +55,7 @@ class Source:
     @classmethod
     def of(cls, config: ConfigLike) -> "Source":
         if isinstance(config, Mapping):
-            return cls(_as_yaml(config))
+            return cls(as_yaml(config))
         if not isinstance(config, str | os.PathLike):
             raise InputError(f"a config is a path or a dict, not {type(config).__name__}")
         path = Path(config)
@@ -81,7 +81,7 @@ class Source:
     def overridden(self, changes: Mapping[str, Any]) -> "Source":
         """With each dotted key set to its value. A key that is set is no longer swept."""
         content, lines = self.content, dict(self.lines)
-        for dotted, value in _as_yaml(changes).items():
+        for dotted, value in as_yaml(changes).items():
             # The keys of `sweep` are dotted themselves.
             parts = dotted.split(".", 1 if dotted.startswith("sweep.") else limits.CONFIG_DEPTH)
             if not all(parts):
@@ -92,7 +92,7 @@ class Source:
             key = tuple(int(part) if _is_index(part) else part for part in parts)
             lines = {known: n for known, n in lines.items() if known[: len(key)] != key}
             lines = {key[: n + 1]: 0 for n in range(len(key))} | lines
-        typed = self.typed | {str(Path(word)) for word in _words(_as_yaml(changes))}
+        typed = self.typed | {str(Path(word)) for word in _words(as_yaml(changes))}
         return replace(self, content=content, lines=lines, typed=typed)
 
     @contextmanager
@@ -170,19 +170,6 @@ def _shown(value: Any) -> str:
         return "nothing" if value is None else str(value).lower()
     is_number = isinstance(value, str) and re.fullmatch(r"[-+\u2013]?[\d\s,']+(\.\d+)? ?%?", value)
     return f"{value!r:.80}" + (" (write numbers like -0.1 or 10000)" if is_number else "")
-
-
-def _as_yaml(value: Any, depth: int = 0) -> Any:
-    """A copy of a Python config in the types that YAML has."""
-    if depth > limits.CONFIG_DEPTH:
-        raise InputError(f"a config's nesting is limited to {limits.CONFIG_DEPTH} levels")
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): _as_yaml(item, depth + 1) for key, item in value.items()}
-    if isinstance(value, list | tuple | range):
-        return [_as_yaml(item, depth + 1) for item in value]
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def _is_index(part: str) -> bool:

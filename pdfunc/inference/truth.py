@@ -60,6 +60,8 @@ class GaussianMeasurement:
     def draw(self, expected: Array, generator: np.random.Generator) -> Array:
         """Relative errors scale with the truth, never with measured values."""
         data = replace(self.errors, values=expected)
+        if data.sampled:
+            data = replace(data.sampled.uninflated().summed(), values=expected)
         noise = data.uncorrelated_errors(expected) * generator.standard_normal(len(data))
         return (
             expected + noise + data.shifts(expected) @ generator.standard_normal(len(data.sources))
@@ -134,6 +136,9 @@ class Truth:
             problem = replace(problem, data=replace(problem.data, errors=errors))
         if self.measurement is not None:
             values = self.measurement.draw(values, streams.generator("data"))
+            if sampled := problem.data.sampled:  # each experiment has its own noisy covariance
+                data = sampled.redrawn(streams.generator("samples")).applied(problem.data)
+                problem = replace(problem, data=data.widened(problem.tolerance))
         return problem.with_values(values + self.offsets)
 
     def trial(self, problem: Problem, streams: Streams) -> Problem:

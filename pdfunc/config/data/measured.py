@@ -9,6 +9,7 @@ from pdfunc import limits
 from pdfunc.arrays import Array
 from pdfunc.config.data.covariance import Applied, CovarianceConfig
 from pdfunc.config.data.cuts import CommonCuts, names_in, passes, refuse_empty
+from pdfunc.config.data.samples import Samples, sampled_errors
 from pdfunc.config.data.sets import SetConfig
 from pdfunc.errors import InputError, suggest, under
 from pdfunc.formats.data.reading import Reading
@@ -24,6 +25,7 @@ class _Part:
     is_named: bool
     """The user chose its data set names, so they may be another part's too."""
     matrix: Applied | None
+    samples: Samples | None
 
 
 def measure(
@@ -39,8 +41,11 @@ def measure(
     for index, entry in enumerate(entries):
         in_cuts = names_in(cuts + entry.cuts)
         with under("sets", index):
-            reading = entry.read([*kinematics, *in_cuts], bool(covariance or entry.covariance))
-            data = _labelled(reading, entry, observables)
+            has_covariance = bool(covariance or entry.covariance or entry.samples)
+            reading = entry.read([*kinematics, *in_cuts], has_covariance)
+            data, samples = _labelled(reading, entry, observables), None
+            if entry.samples:
+                data, samples = entry.samples.applied(data)
             kept = passes(data, entry.cuts, np.isfinite(data.values))
         kept = common_cuts.passes(data, kept)
         origins = [part.reading.origin for part in parts] + [reading.origin]
@@ -54,7 +59,7 @@ def measure(
                 place = f"set {index + 1}"
                 data, matrix = entry.covariance.applied(data, kept, place, reading.uncorrelated)
             is_named = reading.names_its_sets or entry.name is not None
-            part = _Part(reading, kept, data, is_named, matrix)
+            part = _Part(reading, kept, data, is_named, matrix, samples and samples.select(kept))
             _refuse_clashes(part, parts)
         parts.append(part)
         _refuse_large([part.data for part in parts])
@@ -68,6 +73,11 @@ def measure(
         kept = np.concatenate([part.kept for part in parts])
         data, matrix = covariance.applied(data, kept, "sets", {})
     owners = np.repeat(np.arange(len(parts)), [len(part.data) for part in parts])
+    if found := [
+        (np.flatnonzero(owners == k), p.samples) for k, p in enumerate(parts) if p.samples
+    ]:
+        with under("sets"):
+            data = sampled_errors(data, found).summed()
     _refuse_points_without_errors(data, parts, owners)
     if matrix:
         matrix.refuse_rounding(data)

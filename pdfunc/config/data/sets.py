@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from pdfunc.config.data.covariance import Covariance
+from pdfunc.config.data.samples import SamplesConfig
 from pdfunc.errors import InputError
 from pdfunc.formats.data import nnpdf
 from pdfunc.formats.data.hepdata import HepDataChoices
@@ -49,6 +50,7 @@ class SetConfig(Options):
     """Replaces the observable labels of the source."""
     cuts: Cuts = []
     covariance: Covariance | None = None
+    samples: SamplesConfig | None = None
 
     @abstractmethod
     def read(self, kinematics: Collection[str], has_covariance: bool) -> Reading:
@@ -66,7 +68,7 @@ class TableSet(SetConfig):
                 f"{self.path} is a HEPData table; write {{hepdata: {self.path.name}, errors: "
                 f"{{LABEL: uncorrelated, LABEL: mult, ...}}}}. {listing(read_variables(self.path))}"
             )
-        return read_table(self.path, kinematics, self.ignore, needs_error=not has_covariance)
+        return read_table(self.path, kinematics, self.ignore, not has_covariance, not self.samples)
 
 
 class HepDataSet(SetConfig, HepDataChoices):

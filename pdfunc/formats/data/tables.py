@@ -28,14 +28,18 @@ _LIKE_AN_ERROR = re.compile(
 
 
 def read_table(
-    path: Path, kinematics: Collection[str], ignore: Collection[str] = (), needs_error: bool = True
+    path: Path,
+    kinematics: Collection[str],
+    ignore: Collection[str] = (),
+    needs_error: bool = True,
+    needs_value: bool = True,
 ) -> Reading:
     """Read the points, with those of the `kinematics` columns that the table has.
 
     It needs x only if it has none of them.
     """
     table = Columns(path, delimited.read_text(path), ("x", "value", "error"))
-    value = table.require("value")
+    value = table.require("value") if needs_value else table.find("value")
     takes_all = EVERY_COLUMN in kinematics
     kinematics = [name for name in kinematics if name != EVERY_COLUMN]
     if not (takes_all or any(table.find(name, kinematics) for name in kinematics)):
@@ -52,7 +56,7 @@ def read_table(
     if takes_all:
         wanted |= {header: header for header in rest if _is_kinematic(table, header)}
     data = points(
-        table.numbers(value),
+        table.numbers(value) if value else np.full(len(table.lines), np.nan),
         _kinematics(table, wanted),
         table.labels(dataset) if dataset else path.stem,
         table.labels(observable) if observable else "",

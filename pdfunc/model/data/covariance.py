@@ -28,7 +28,7 @@ def with_matrix(
     A point's row of the matrix is in units of `plain` plus `share` times the prediction.
     """
     modes = _modes(*correlation_of(matrix))
-    return _with_modes(data, (modes.T * plain).T, (modes.T * share).T, place)
+    return with_modes(data, (modes.T * plain).T, (modes.T * share).T, place)
 
 
 def _modes(units: Array, matrix: Array) -> Array:
@@ -38,7 +38,7 @@ def _modes(units: Array, matrix: Array) -> Array:
     return units[:, None] * vectors[:, keep] * np.sqrt(variances[keep])
 
 
-def _with_modes(data: Data, shifts: Array, shares: Array, place: str) -> Data:
+def with_modes(data: Data, shifts: Array, shares: Array, place: str) -> Data:
     names = [f"covariance ({place}, mode {mode + 1})" for mode in range(shifts.shape[1])]
     return replace(
         data,
@@ -92,7 +92,7 @@ def _with_split_errors(data: Data, rows: Array, used: Array) -> Data | None:
     shifts = np.zeros((len(data), modes.shape[1]))
     shifts[rows] = modes
     rest = replace(data.with_sources(~used), errors=errors)
-    return _with_modes(rest, shifts, 0 * shifts, "sets, split")
+    return with_modes(rest, shifts, 0 * shifts, "sets, split")
 
 
 def _with_token_errors(data: Data, lacking: Array) -> Data | None:

@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pdfunc.arrays import Array, distinct_rows
 from pdfunc.numerics.fitting.whitening import Whitener
+
+if TYPE_CHECKING:
+    from pdfunc.model.data.sampled import SampledErrors
 
 _PER_POINT = ("values", "datasets", "observables", "errors", "prediction_errors", "value_errors")
 OWN_ROW, OWN_ROWS = "own row", "own rows"
@@ -40,6 +44,8 @@ class Data:
     """Sentences for the summary, on what was done to the sets that a user might not expect."""
     has_own_errors: bool = True
     """False if some uncorrelated errors are not the experiment's, but made from its covariance."""
+    sampled: "SampledErrors | None" = None
+    """What the errors were made of, if some come from samples."""
 
     @classmethod
     def uncorrelated(
@@ -72,6 +78,7 @@ class Data:
             multiplicative=shifts[1],
             notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
             has_own_errors=all(part.has_own_errors for part in parts),
+            sampled=None,
         )
 
     def __len__(self) -> int:
