@@ -7,7 +7,7 @@ PIP := $(BIN)/python -m pip install --quiet
 BYTECODE := $(BIN)/python -m compileall -q pdfunc
 
 .PHONY: help demo test validate lint test-lowest test-newest test-processors check-install \
-	audit bench paper hera remedies lock
+	audit bench paper hera global remedies lock
 
 help:  ## list these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-16s %s\n", $$1, $$2}' Makefile
@@ -77,6 +77,20 @@ hera: $(INSTALLED)  ## the figures of docs/hera.md
 	$(BIN)/pdfunc fit configs/hera_methods.yaml || test $$? = 3
 	$(HERA_COVERAGE) --trials 120 || test $$? = 3
 	$(HERA_COVERAGE) --trials 40 --set 'methods={$(HERA_SLOW)}' || test $$? = 3
+
+TABLES ?= ../shared/files/nnpdf_theory
+TRIALS ?= 100
+GLOBAL := configs/global.yaml --set theory.tables=$(TABLES)
+GLOBAL_COVERAGE := $(BIN)/pdfunc coverage $(GLOBAL) --set search.starts=1 --trials $(TRIALS)
+GLOBAL_REPLICAS := replicas: {replicas: 30}, \
+	replicas_cv: {method: replicas, replicas: 30, partition_fraction: 0.6}
+GLOBAL_NETWORKS := network: {replicas: 16, layers: [25, 20]}
+
+# Exit status 3 is expected: docs/global.md says which results are flagged, and why.
+global: $(INSTALLED)  ## the figures of docs/global.md; TABLES=FOLDER, TRIALS=100
+	$(BIN)/pdfunc fit $(GLOBAL)
+	$(GLOBAL_COVERAGE) --set 'methods={hessian: {}, $(GLOBAL_REPLICAS)}' || test $$? = 3
+	$(GLOBAL_COVERAGE) --set 'methods={hessian: {}, $(GLOBAL_NETWORKS)}' || test $$? = 3
 
 REMEDIES := $(BIN)/pdfunc coverage configs/tension.yaml --trials 200
 

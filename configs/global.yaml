@@ -4,6 +4,7 @@
 name: global
 theory: {order: NNLO, Q2_0: 2.7225, alpha_s: 0.118, alpha_s_Q2: 8317.44, mc: 1.51, mb: 4.92}
 model:
+  # A series can mimic a change in the power of 1 - x, so those powers are fixed.
   pdfs:
     t: 1 - 2 * sqrt(x)
     xuv: x^av * (1 - x)^4 * (Auv + chebyshev(uv, t))
@@ -80,7 +81,9 @@ data:
     - {nnpdf: LHCB_WPWM_8TEV_MUON_Y, factors: [QCD, NRM], cuts: y > 2.25}
     - {nnpdf: LHCB_Z0_8TEV_MUON_Y, factors: [QCD, NRM], cuts: y > 2.25}
     - {nnpdf: LHCB_Z0_13TEV_DIELECTRON-Y, factors: QCD, cuts: y > 2.25}
-bands: {x: [1e-4, 0.7], Q2: [10000]}
+bands: {x: [1e-4, 0.7], Q2: [10000], M: [20, 3000], points: {M: 10}}
+derived:
+  Lgg: {luminosity: gg, sqrt_s: 13000}
 search: {starts: 8}
 methods:
   hessian: {}

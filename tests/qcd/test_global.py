@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import pdfunc
 from pdfunc.config.schema import Config
 from pdfunc.config.source import Source
 from pdfunc.formats.theory.lhapdf import read_forms
+from pdfunc.studies.export.lhapdf import write_lhapdf_set
 from tests.support import CONFIGS
 
 GLOBAL = CONFIGS / "global.yaml"
@@ -57,3 +59,38 @@ def test_chi2_is_that_of_validphys(nnpdf40, outside_files):
 def test_collider_data_have_their_bin_edges(nnpdf40):
     dijets = nnpdf40[0].select(nnpdf40[0].datasets == "CMS_2JET_7TEV_M12-Y").kinematics
     assert (dijets["m_jj_low"][0], dijets["m_jj_high"][0]) == (197, 296)
+
+
+@pytest.fixture(scope="module")
+def fitted(tables, tmp_path_factory):
+    overrides = tables | {"methods.replicas.replicas": 20}
+    return pdfunc.fit(GLOBAL, out=tmp_path_factory.mktemp("global"), overrides=overrides, workers=1)
+
+
+def test_the_fit_is_ok_and_better_than_nnpdf40(fitted):
+    for result in fitted.summary["methods"].values():
+        assert (result["status"], result["points"]) == ("ok", 2845), result["problems"]
+        assert result["chi2"] < 3681
+    assert sum(file.stat().st_size for file in fitted.path.rglob("*")) < 200e6
+
+
+@pytest.mark.parametrize("label", ["hessian", "replicas"])
+def test_sum_rules_hold_for_every_member(fitted, label):
+    nodes, weights = np.polynomial.legendre.leggauss(200)
+    x = ((nodes + 1) / 2) ** 8
+    weights = 4 * weights * x ** (7 / 8)
+    for name, expected in (("xuv", 2), ("xdv", 1)):
+        np.testing.assert_allclose(fitted.values(label, name, x) @ (weights / x), expected, 1e-6)
+    momentum = fitted.values(label, "xg", x) + fitted.values(label, "xSigma", x)
+    np.testing.assert_allclose(momentum @ weights, 1, 1e-6)
+
+
+def test_lhapdf_loads_the_export(fitted, lhapdf, tmp_path):
+    write_lhapdf_set(fitted, fitted.config, "hessian", tmp_path / "ours")
+    x = [1e-3, 0.03, 0.3]
+    theirs = lhapdf(
+        tmp_path / "ours",
+        "[(u.central, u.errsymm) for u in "
+        f"(pdfs.uncertainty([m.xfxQ2(21, x, 1e4) for m in members]) for x in {x})]",
+    )
+    np.testing.assert_allclose(np.transpose(theirs), fitted.band("hessian", "xg", x, 1e4), 5e-3)
