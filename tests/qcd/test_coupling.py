@@ -4,7 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from numpy.polynomial import Polynomial
+from scipy.optimize import least_squares
 
+from pdfunc.model.theories.coupling import coupling_nodes
 from pdfunc.studies.export.lhapdf import write_lhapdf_set
 from tests.qcd.fk_support import hadronic_config, write_grid
 from tests.qcd.support import problem_of, small_config
@@ -63,6 +66,29 @@ def test_coverage_of_the_coupling_under_a_truth_of_another_form(tmp_path, covera
     run = coverage(free_config(tmp_path, closure={"truth": truth}), 200)
     scored = run.table("verdicts").set_index("quantity").loc["alpha_s"]
     assert scored["coverage"] == pytest.approx(0.683, abs=0.1)
+
+
+@SLOW
+def test_the_fitted_coupling_is_that_of_a_scan(tmp_path):
+    """SciPy minimises chi2 on tables made at fixed values, of which 0.12 is no node."""
+    config = free_config(tmp_path, closure={"level": 1})
+    problem = problem_of(config)
+    data = problem.data
+
+    def fitted(model, start):
+        def residuals(point):
+            return (model.program(point[None])[0] - data.values) / (0.002 * data.values)
+
+        return least_squares(residuals, start, x_scale="jac", xtol=1e-12)
+
+    free = fitted(problem.model, [-0.1, 3, 0.2, 0.118])
+    error = np.sqrt(np.linalg.inv(free.jac.T @ free.jac)[-1, -1])
+    values = [*coupling_nodes(problem.model.theory.evolves.scheme, *FREE["range"]).tolist(), 0.12]
+    models = (problem_of(config, {"theory.alpha_s": value}).model for value in values)
+    scan = Polynomial.fit(values, [2 * fitted(each, free.x[:3]).cost for each in models], 3)
+    best = min(scan.deriv().roots(), key=lambda root: abs(root - 0.118))
+    assert free.x[-1] == pytest.approx(best, abs=error / 10)
+    assert error == pytest.approx(np.sqrt(2 / scan.deriv(2)(best)), rel=0.1)
 
 
 def test_a_coupling_that_cannot_be_free_is_refused(tmp_path, refusal):

@@ -10,7 +10,7 @@ import pdfunc
 from pdfunc.errors import InputError
 from pdfunc.formats.data import nnpdf
 from pdfunc.formats.data.nnpdf_theory import Recipe
-from tests.qcd.fk_support import convolved, write_grid
+from tests.qcd.fk_support import NNPDF_THEORY, WITH_CHARM, convolved, write_grid
 from tests.qcd.support import problem_of, small_config, true_form
 
 ASYMMETRY, LOW_MASS, LHCB = (
@@ -90,6 +90,23 @@ def test_factors_come_from_the_folder_and_then_from_the_package(tmp_path):
         write_factors(tmp_path / "theory", "NRM", name, wrong)
         with pytest.raises(InputError, match=message):
             problem_of(without)
+
+
+def test_a_real_folder_of_fk_tables(outside_files):
+    folder = outside_files / "pineappl" / "fk"
+    config = {
+        "theory": NNPDF_THEORY | {"tables": folder},
+        "model": WITH_CHARM,
+        "data": {"sets": ["NMC_NC_NOTFIXED_EM-F2"], "cuts": "Q2 >= 3.5"},
+        "methods": {"hessian": {}},
+    }
+    problem = problem_of(config)
+    deuteron, proton = (
+        convolved(folder / f"NMC_NC_EM_{target}_F2.pineappl.lz4", true_form(WITH_CHARM))
+        for target in "DP"
+    )
+    expected = (deuteron / proton)[problem.data.kinematics["row"].astype(int)]
+    np.testing.assert_allclose(problem.model.program([[-0.1, 3, 0.2]])[0], expected, rtol=1e-9)
 
 
 def test_all_missing_files_are_listed_at_once(tmp_path, refusal):

@@ -73,7 +73,7 @@ class SetTables:
             raise InputError(message, ("without_factors",))
         for name in data.dataset_names:
             named = [e for e in sets if isinstance(e, NnpdfSet) and (e.name or e.nnpdf) == name]
-            if name in self.given or (named and self.folder.place):
+            if name in self.given or (named and self.folder.has_tables):
                 yield self._plan(name, named)
             elif any(each.factors for each in named):
                 raise InputError(

@@ -33,6 +33,13 @@ class TableFolder:
     used: dict[str, Path]
     """What a run must keep, by name."""
 
+    @property
+    def has_tables(self) -> bool:
+        """A run may have kept only nnpdf-data's K-factors, for sets under `fk_tables`."""
+        if isinstance(self.place, Path):
+            return True
+        return any(not name.endswith(".dat") for name in self.place or ())
+
     def table(self, name: str) -> Path | None:
         return self._find([name, *(name + end for end in _SUFFIXES)], "fastkernel", "grids", "")
 
