@@ -91,19 +91,19 @@ class Peers:
         return best_time(lambda: jax.block_until_ready([batch(k) for k in keys])) / 5 / JAX_BATCH
 
 
+def ratios(case):
+    config, experiment = case.prepared(replicas={"replicas": REPLICAS})
+    ours = best_time(MethodRun.of(config.methods["replicas"], experiment).run) / REPLICAS
+    peers = Peers(case, experiment)
+    steps = peers.fewest_steps(experiment.objective)
+    for peer, seconds, target in (
+        ("SciPy `least_squares` loop", best_time(peers.scipy_loop, 2) / SCIPY_REPLICAS, 200),
+        ("JAX + optimistix, vmap", peers.jax_seconds(peers.optimistix_fit), 2),
+        (f"JAX Gauss-Newton, {steps} steps", peers.jax_seconds(peers.gauss_newton_fit(steps)), 2),
+    ):
+        yield Ratio(f"a replica: {case.name}", peer, 1e6 * ours, 1e6 * seconds, target, "us")
+
+
 def measure():
     for case in (toy(50), BCDMS, TALK):
-        config, experiment = case.prepared(replicas={"replicas": REPLICAS})
-        ours = best_time(MethodRun.of(config.methods["replicas"], experiment).run) / REPLICAS
-        peers = Peers(case, experiment)
-        steps = peers.fewest_steps(experiment.objective)
-        for peer, seconds, target in (
-            ("SciPy `least_squares` loop", best_time(peers.scipy_loop, 2) / SCIPY_REPLICAS, 200),
-            ("JAX + optimistix, vmap", peers.jax_seconds(peers.optimistix_fit), 2),
-            (
-                f"JAX Gauss-Newton, {steps} steps",
-                peers.jax_seconds(peers.gauss_newton_fit(steps)),
-                2,
-            ),
-        ):
-            yield Ratio(f"a replica: {case.name}", peer, 1e6 * ours, 1e6 * seconds, target, "us")
+        yield from ratios(case)

@@ -24,6 +24,7 @@ from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
 
 _ALL_X = np.geomspace(1e-5, 1)[:, None]
+_SMALLEST_SIZE, _STIFFNESS = 0.3, 10  # of a normalised network, which starts near 0.5
 _ANY_X = np.geomspace(1e-3, 0.7)  # for data that do not say, such as hadronic ones
 
 
@@ -122,7 +123,21 @@ class Wiring:
 
     @cached_property
     def penalties(self) -> list[Node]:
-        return [] if self.is_direct else self.model.theory.penalties(self._training_form)
+        if self.is_direct:
+            return []
+        return [*self.model.theory.penalties(self._training_form), *self._gauges]
+
+    @property
+    def _gauges(self) -> list[Node]:
+        """A normalisation leaves a network's own size free. One that shrinks has its wiggles
+        magnified, and an integral hardly sees those. Data at each x, as in QCD, do."""
+        form = self._training_form
+        if form.expects_power_laws:
+            return []
+        factors = filter(None, (form.definitions[name].factor for name in self.outputs))
+        sizes = (graph.apply("abs", 1 / form.parameters[name]) for name in factors)
+        margins = (size / _SMALLEST_SIZE - 1 for size in sizes)
+        return [(each - graph.apply("abs", each)) * _STIFFNESS for each in margins]
 
     @cached_property
     def quantities(self) -> Node:
