@@ -236,27 +236,36 @@ class Rule:
         tails = 0 if self.is_linear else len(ratios)
         body = len(weights) - 2 * tails
         targets = np.r_[groups[panels[:body]], count + np.arange(2 * tails)]
+        owners = groups[panels[body : body + tails]]
         if self._places is None:
             gathered = add_up(values, targets, count + 2 * tails, weights, dense := count == 1)
-
-            def part(start: int, size: int) -> Node:
-                return _slice(gathered, start, size, dense) if tails else gathered
-        else:
-            separated = Separated(graph.spread(values, len(weights)), self.rows, self._places)
-
-            def part(start: int, size: int) -> Node:
-                own = np.flatnonzero((start <= targets) & (targets < start + size))
-                return separated.sums(own, targets[own] - start, weights[own], size)
-
-        total = part(0, count)
+            if not tails:
+                return gathered
+            starts = {0: count, count: tails, count + tails: tails}
+            total, outer, inner = (_slice(gathered, *each, dense) for each in starts.items())
+            return total + add_up(_extrapolated(outer, inner, negligible), owners, count, ratios)
+        separated = Separated(graph.spread(values, len(weights)), self.rows, self._places)
+        total = separated.sums(np.arange(body), targets[:body], weights[:body], count)
         if not tails:
             return total
-        outer, inner = part(count, tails), part(count + tails, tails)
-        sizes = [graph.apply("abs", each) for each in (outer, inner)]
-        fall = graph.apply("log_of_base", sizes[0]) - graph.apply("log_of_base", sizes[1])
-        is_finite = _nan_if_negative((1 - _LEAST_FALL) * sizes[0] + negligible - sizes[1])
-        extrapolated = outer * graph.apply("inverse_or_zero", fall) * is_finite
-        return total + add_up(extrapolated, groups[panels[-tails:]], count, ratios)
+        ends = body + np.arange(2 * tails).reshape(2, tails)
+        # A kernel's own change over a tail is an error of the power law anyway.
+        tolerance = np.clip(64 * self.panels["far"][panels[ends[0]]], 1e-9, 0.1)
+        leaders, led_by, shares = separated.alike(ends, weights[ends], tolerance)
+        own = np.arange(len(leaders))
+        outer, inner = (separated.sums(e, own, weights[e], len(own)) for e in ends[:, leaders])
+        shape = count, len(leaders)
+        is_dense = 4 * tails > count * len(leaders)
+        extrapolated = _extrapolated(outer, inner, negligible)
+        return total + _product(extrapolated, owners, led_by, ratios * shares, shape, is_dense)
+
+
+def _extrapolated(outer: Node, inner: Node, negligible: float) -> Node:
+    """A tail's integral over ln of the ratio of its distances, from distance times integrand."""
+    sizes = [graph.apply("abs", each) for each in (outer, inner)]
+    fall = graph.apply("log_of_base", sizes[0]) - graph.apply("log_of_base", sizes[1])
+    is_finite = _nan_if_negative((1 - _LEAST_FALL) * sizes[0] + negligible - sizes[1])
+    return outer * graph.apply("inverse_or_zero", fall) * is_finite
 
 
 def add_up(
@@ -278,7 +287,7 @@ def _product(
     """A dense matrix is faster when small, but spreads a NaN to every row."""
     if shape[0] == 1 or dense:
         matrix = np.zeros(shape)
-        matrix[rows, columns] = entries
+        np.add.at(matrix, (rows, columns), entries)
         return graph.linear([(matrix, values)])
     return graph.linear(
         [(csr_array((entries * np.ones(len(rows)), (rows, columns)), shape), values)]

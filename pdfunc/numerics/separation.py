@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from pdfunc.arrays import Array
+from pdfunc.arrays import Array, distinct_rows
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
 
@@ -50,6 +50,24 @@ class Separated:
         if node not in self._by_place:
             self._by_place |= _functions_of(self._places, graph.walk([node], elementwise_only=True))
         return node in self._by_place
+
+    def alike(self, pairs: Array, weights: Array, tolerance: Array) -> tuple[Array, Array, Array]:
+        """Pairs[first or second, pair] of entries that differ by a number alone need one leader.
+
+        Gives the leaders, each pair's number among them, and its first value over its leader's.
+        ln(first / second) may differ from the leader's by `tolerance[pair]`.
+        """
+        ((of_row, rest), numbers), *others = self._terms.items()
+        if others or of_row != graph.ONE or rest not in self._by_place:
+            each = np.arange(pairs.shape[1])
+            return each, each, np.ones(len(each))
+        kernel = weights * np.broadcast_to(numbers, len(self._rows))[pairs]
+        with np.errstate(all="ignore"):
+            steps = np.round(np.log(np.abs(kernel[0] / kernel[1])) / tolerance)
+            # A pair with a zero stands alone.
+            alone = np.where(np.isfinite(steps), -1, np.arange(len(steps)))
+            leaders, led_by = distinct_rows([*self._places[pairs], np.nan_to_num(steps), alone])
+            return leaders, led_by, np.where(alone < 0, kernel[0] / kernel[0, leaders[led_by]], 1)
 
     def sums(self, entries: Array, targets: Array, weights: Array, count: int) -> Node:
         """result[targets[i]] += weights[i] * values[entries[i]]. A target lies in one row."""

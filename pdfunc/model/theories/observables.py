@@ -19,6 +19,7 @@ from pdfunc.model.theories.rules import RuleKey, Rules
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
 from pdfunc.numerics.integrals import DETAIL, Integral
+from pdfunc.numerics.low_rank import factored
 from pdfunc.numerics.quadrature import Rule
 
 _SKETCH = np.linspace(0.02, 0.98, 25)[:, None]
@@ -188,7 +189,7 @@ class IntegralObservable(Observable):
         key: RuleKey = (label, *(each.digest for each in known))
         integral = scope.rules.integral(build, scope.form, key, is_strict=scope.is_checked)
         kept = replace(integral, integrand=build(scope.form, scope.rules, scope.found).integrand)
-        (node,) = kept.checked() if scope.is_checked else kept.values()
+        (node,) = kept.checked() if scope.is_checked else map(factored, kept.values())
         scope.found[key] = integral
         return graph.take(node, np.maximum(np.cumsum(signs != 0) - 1, 0)) * _shortest(signs)
 
@@ -249,7 +250,7 @@ class MatrixObservable(Observable):
         if not used.any():
             return graph.constant(np.zeros(len(rows)))
         inside = scope.at({name: each[used] for name, each in self.nodes.items()})
-        return graph.linear([(rows[:, used], self.of.evaluate(inside))])
+        return factored(graph.linear([(rows[:, used], self.of.evaluate(inside))]))
 
     def _rows(self, place: Mapping[str, Array]) -> Array:
         """In a file with several sets or observables, it may cover all rows or only its own."""
