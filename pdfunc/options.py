@@ -66,8 +66,8 @@ def keys_of(class_name: str, below: type[Options] = Options) -> list[str]:
 
 def _slip(key: str) -> str | None:
     """Inside { }, YAML reads some slips as a key without a value."""
-    if key.endswith(")"):
-        return "write a list in square brackets"
+    if key.count(")") > key.count("("):
+        return "write a list in square brackets, and a formula with a comma in quotes"
     if key[:1].isdecimal():
         return "write decimals with a point, and no comma between thousands"
     if ":" in key or "=" in key:

@@ -35,7 +35,7 @@ class BandsConfig(OpenOptions):
     __pydantic_extra__: dict[str, Interval]
     open_types: ClassVar[tuple[type, ...]] = (list, tuple)
     x: Interval | None = None
-    """By default, the range in which the data take the PDFs."""
+    """By default the data's range or, if some lack x, that in which they take the PDFs."""
     points: _Points | dict[str, _Points] = _POINTS
     """Along a PDF's first variable, or for each variable."""
     Q2: list[Positive] = []
@@ -57,7 +57,9 @@ class BandsConfig(OpenOptions):
         places, axes = [*theory.reach.values()] or [data.kinematics], {}
         for name in variables:
             count = counts.get(name, _POINTS if name in firsts else _SLICES)
-            axes[name] = self._axis(name, values_of(name, places), count)
+            own = values_of(name, [data.kinematics])
+            taken = own if len(own) == len(data) else values_of(name, places)
+            axes[name] = self._axis(name, taken, count)
         for name, each in pdfs.items():
             if (size := np.prod([len(axes[v]) for v in each], dtype=float)) > limits.GRID_POINTS:
                 message = f"{name} would have {size:,.0f}; the limit is {limits.GRID_POINTS:,}"

@@ -17,6 +17,7 @@ from pdfunc.numerics.integrals import ACCURACY, NETWORK_ACCURACY, Integral
 _PROBES = 16
 _ROUNDS = 8
 _MEMBERS_CHECKED = 1000  # for the fitted integrals
+_CHECKED_OPERATIONS = 10**7
 
 
 def fitted_integrals(theory: Theory, form: Form) -> dict[str, Integral]:
@@ -100,6 +101,9 @@ class Evaluator:
         _, faults = self._quantities.probed(theory, form, suspects)
         flags = [f"the integral {name} {fault}" for name, fault in faults.items()]
         members = ensemble.thinned(_MEMBERS_CHECKED).parameters[:, : self._count]
+        if "fitted" in self._checks:
+            affordable = _CHECKED_OPERATIONS // self._checks["fitted"][0].program.operations
+            members = outermost(members, max(affordable, 2 * _PROBES))
         if len(suspects := _some(self._suspects("fitted", members[:1], members))):
             for name, integral in fitted_integrals(theory, form).items():
                 if len(_Check.of([integral], self._count, True).failing(suspects)):
@@ -128,6 +132,14 @@ _FAR_FROM_PROBES = (
     f"misses its accuracy of {ACCURACY:g} at the result; give each parameter a `start` near its "
     "fitted value, and a narrower `range`"
 )
+
+
+def outermost(members: Array, count: int = _PROBES) -> Array:
+    """The first member and those farthest out, in Mahalanobis distance: rules fail there first."""
+    if len(members) <= count:
+        return members
+    axes, _ = np.linalg.qr(np.nan_to_num(members - members.mean(axis=0)))
+    return members[np.r_[0, np.argsort(-np.square(axes).sum(axis=1))[:count]]]
 
 
 def _some(members: Array) -> Array:

@@ -95,9 +95,10 @@ class Expression:
         try:
             tree = ast.parse(source, mode="eval").body
         except (SyntaxError, RecursionError, MemoryError):
-            raise InputError(
-                f"cannot read '{text}'; check its brackets, and write every product with *"
-            ) from None
+            cure = "check its brackets, and write every product with *"
+            if text.count("(") > text.count(")"):
+                cure += "; inside { }, a formula with a comma needs quotes"
+            raise InputError(f"cannot read '{text}'; {cure}") from None
         postfix: list[Any] = []
         stack = [tree]
         while stack:

@@ -10,7 +10,7 @@ from pdfunc.arrays import Array, distinct_rows
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
 from pdfunc.numerics.graph.interpreter import Interpreter
-from pdfunc.numerics.quadrature import TAIL, Rule, add_up
+from pdfunc.numerics.quadrature import GRADED_BELOW, TAIL, Rule, add_up
 
 ACCURACY = 1e-6
 """Of an integral, as a share of the integral of its absolute value."""
@@ -109,6 +109,7 @@ class Integral:
         """The rule, which members it fails for, and why."""
         fresh, settled = self.rule, self.rule[np.zeros(0, int)]
         kept: list[Array] = []
+        graded_below = 1 / 4 if self.is_tied else GRADED_BELOW  # fewer nodes for a table
         while len(fresh):
             found = self._measure(fresh, members, detail)
             both = settled + fresh
@@ -124,7 +125,7 @@ class Integral:
                 divide = np.isin(twins, twins[divide])
             divide &= len(both) + divide.sum() <= most
             kept.append(found[:, ~divide])
-            settled, fresh = settled + fresh[~divide], fresh[divide].refined()
+            settled, fresh = settled + fresh[~divide], fresh[divide].refined(graded_below)
         is_right = _by_row(settled, errors) <= ACCURACY * scales + self.negligible
         is_wrong = np.asarray(~is_right.all(axis=(0, 1)))
         first = is_wrong.argmax()

@@ -24,7 +24,8 @@ _PANEL = np.dtype([("row", int), ("kind", int), ("end", int), ("near", float), (
 """`near` and `far` are distances from the lower (0) or upper (1) `end`, as shares of the width."""
 _ORDER = 12
 _POINTS, _WEIGHTS = legendre.leggauss(_ORDER)
-_GRADED_BELOW = 1 / 16  # an even panel at an end is halved down to this width
+GRADED_BELOW = 1 / 16
+"""An even panel at an end is halved down to this width."""
 _FIRST_TAIL = 1 / 64  # of the panel that it replaces
 _SKEW = 0.0731
 _DEEPEST = 1e-150
@@ -161,7 +162,7 @@ class Rule:
             spans = np.where(self.panels["kind"] == EVEN, far - near, far * np.log(far / near))
         return self.divided(np.ceil(detail * spans).clip(2, max(2, detail)), _SKEW)
 
-    def refined(self, graded_below: float = _GRADED_BELOW, halve: bool = True) -> "Rule":
+    def refined(self, graded_below: float = GRADED_BELOW, halve: bool = True) -> "Rule":
         """Every panel halved, except that a small one at an end becomes graded."""
         near, far, kind = (self.panels[name] for name in ("near", "far", "kind"))
         at_end = (kind == EVEN) & (far - near <= graded_below) & ((near == 0) | (far == 1))
