@@ -88,7 +88,8 @@ class Scanned(OpenOptions):
 
     def _observable(self, problem: Problem, name: str) -> Node:
         model, data = problem.model, problem.data
-        if name in model.theory.observable_names and not model.theory.counts_events:
+        is_free = not (model.theory.counts_events or model.theory.evolves)  # of the data's points
+        if name in model.theory.observable_names and is_free:
             place = self._place(name, model.theory.columns(name))
             return model.theory.observable(model.form, name, place)
         matches = data.observables == name

@@ -65,6 +65,15 @@ def test_closure_returns_the_truth_and_evolves_derived_quantities(fit, tmp_path)
     np.testing.assert_allclose(momentum["mean"], 1, atol=2e-4)
 
 
+def test_a_run_gives_observables_at_new_kinematics(fit, tmp_path):
+    run, x = fit(small_config(tmp_path)), [0.003, 0.3]
+    charges = {"xu": 4, "xubar": 4, "xc": 8, "xd": 1, "xdbar": 1, "xs": 2, "xb": 2}
+    partons = sum(k / 9 * run.values("hessian", name, x, 77.0) for name, k in charges.items())
+    assert run.values("hessian", "F2p", x, 77.0) == pytest.approx(partons, rel=1e-3)
+    with pytest.raises(InputError, match="also needs 'y'"):
+        run.band("hessian", "sigma_nc_ep", x, 77.0)
+
+
 def test_run_needs_neither_hoppet_nor_the_cache(fit, tmp_path, lose_the_extra):
     first = fit(small_config(tmp_path))
     expected = first.band("hessian", "xg", [0.1], 77.0)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -25,7 +26,7 @@ from pdfunc.config.theory.operands import Prediction, processes
 from pdfunc.config.theory.set_tables import SetTables
 from pdfunc.config.theory.table_files import TableFolder, TableReader
 from pdfunc.errors import InputError, under
-from pdfunc.formats.theory.dis import dis_processes
+from pdfunc.formats.theory.dis import OBSERVABLES, dis_at, dis_processes
 from pdfunc.formats.theory.table_store import TableStore
 from pdfunc.model.data.points import Data
 from pdfunc.model.forms.base import Form
@@ -175,6 +176,9 @@ class QcdConfig(TheoryConfig):
         with under("positivity"):
             positivity = self.positivity.build() if self.positivity else None
         predictions, notes = self._predictions(data, sets, store)
+        # The massless theory must not stand in for a table at other points.
+        tabled = {name for each in predictions for name in data.observables[each.rows]}
+        untabled = [name for name in OBSERVABLES if name not in tabled]
 
         def at(coupling: float) -> QcdTheory:
             fixed = self.model_copy(update={COUPLING: coupling})
@@ -184,7 +188,9 @@ class QcdConfig(TheoryConfig):
             if positivity and positivity.scale:
                 with under("positivity", "Q2"):
                     evolution.prepare(positivity.scale)
-            return QcdTheory(made, evolution, bands, positivity)
+            settings = fixed.scheme, self.nodes, self.sin2_theta_w
+            computed = {name: partial(dis_at, name, *settings) for name in untabled}
+            return QcdTheory(made, evolution, bands, positivity, computed=computed)
 
         if not isinstance(self.alpha_s, FreeCouplingConfig):
             return at(self.alpha_s), notes

@@ -1,5 +1,6 @@
 """Deep inelastic observables: check their kinematics, and get their table."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 
 import numpy as np
@@ -45,6 +46,16 @@ def dis_processes(
     plain = Process(rows[~is_ratio], PartonTable(grid.x, weights[~is_ratio]))
     ratios = Process(rows[is_ratio], *(PartonTable(grid.x, w[is_ratio]) for w in (weights, proton)))
     return [process for process in (plain, ratios) if len(process.rows)]
+
+
+def dis_at(
+    name: str, scheme: Scheme, nodes: int | None, sin2: float, kinematics: Mapping[str, Array]
+) -> list[Process]:
+    """One observable at new points. Raises KeyError for a variable that it lacks."""
+    needed = ("x", "Q2", "y") if name in CROSS_SECTIONS else ("x", "Q2")
+    place = {variable: kinematics[variable] for variable in needed}
+    points = Data.uncorrelated(place["x"], place["x"], place, np.full(len(place["x"]), name))
+    return dis_processes(points, np.arange(len(points)), scheme, nodes, sin2, TableStore())
 
 
 def _grid(x: Array, nodes: int | None) -> SplineGrid:

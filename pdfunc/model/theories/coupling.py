@@ -1,6 +1,6 @@
 """The strong coupling as a parameter: a polynomial through the theory at a few fixed values."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import prod
 from typing import ClassVar, Self
@@ -98,6 +98,15 @@ class FreeCoupling(Theory):
     def errors(self, inputs: Array) -> Array:
         weights, own = np.hsplit(inputs, [len(self.theories)])
         return np.einsum("mk,kmp->mp", weights, [theory.errors(own) for theory in self.theories])
+
+    @property
+    def observable_names(self) -> tuple[str, ...]:
+        return self.theories[0].observable_names
+
+    def observable(self, form: Form, name: str, kinematics: Mapping[str, Array]) -> Node:
+        return self._mixed(
+            form, (each.observable(form, name, kinematics) for each in self.theories)
+        )
 
     def pdf_names(self, form: Form) -> tuple[str, ...]:
         return self.theories[0].pdf_names(form)

@@ -1,7 +1,7 @@
 """Predictions from tables that act on the partons at the starting scale."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Self
 
@@ -46,6 +46,10 @@ class QcdTheory(Theory):
     positivity: Positivity | None = None
     reduced: Reduction | None = None
     """What a fit uses in place of large hadronic tables. Without it, nothing is left out."""
+    computed: Mapping[str, Callable[[Mapping[str, Array]], list[Process]]] = field(
+        default_factory=dict
+    )
+    """Observable -> its tables at any kinematics."""
 
     expects_power_laws: ClassVar[bool] = True
 
@@ -97,6 +101,13 @@ class QcdTheory(Theory):
     def errors(self, inputs: Array) -> Array:
         assert self.reduced is not None
         return self.reduced.errors(inputs)
+
+    @property
+    def observable_names(self) -> tuple[str, ...]:
+        return tuple(self.computed)
+
+    def observable(self, form: Form, name: str, kinematics: Mapping[str, Array]) -> Node:
+        return replace(self, processes=self.computed[name](kinematics), reduced=None).predict(form)
 
     def pdf_names(self, form: Form) -> tuple[str, ...]:
         return tuple(dict.fromkeys([*FLAVOURS, *form.names]))
