@@ -28,7 +28,8 @@ def measure():
     yield Ratio("hmc, HERA", "PyMC's NUTS", our_seconds / summary["ess"], seconds / ess, 5)
     yield (
         f"pdfunc: {'; '.join(ensemble.flags) or 'converged'} in {our_seconds:.0f} s, with ESS "
-        f"{summary['ess']:.0f}, R-hat {summary['r_hat']:.3f} and acceptance target "
-        f"{summary['target_accept']}. PyMC: ESS {ess:.0f} and "
-        f"{int(trace.sample_stats['diverging'].sum())} divergences in {seconds:.0f} s."
+        f"{summary['ess']:.0f}, R-hat {summary['r_hat']:.3f} and ln Z "
+        f"{summary['log_evidence']:.2f} ± {summary['log_evidence_error']:.2f}. "
+        f"PyMC: ESS {ess:.0f} and {int(trace.sample_stats['diverging'].sum())} divergences "
+        f"in {seconds:.0f} s."
     )

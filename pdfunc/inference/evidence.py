@@ -5,7 +5,7 @@ import numpy as np
 from pdfunc.inference.experiment import Experiment
 from pdfunc.inference.minima import Minima
 from pdfunc.inference.objective import Objective
-from pdfunc.inference.posterior import density_of, main_coordinates, modes_mixture
+from pdfunc.inference.posterior import density_of, main_coordinates, modes_mixture, weighed
 from pdfunc.numerics.sampling.bridge import Estimate, log_integral
 from pdfunc.numerics.sampling.width_errors import Batches
 
@@ -42,3 +42,13 @@ def laplace_log_evidence(experiment: Experiment) -> float:
         return np.nan
     occupied = np.linalg.slogdet(np.sqrt(2 * np.pi) * shape.steps)[1] - volume
     return float(objective.log_normalisation - experiment.minima.chi2[0] / 2 + occupied)
+
+
+def log_mass_of_modes(objective: Objective, minima: Minima) -> float:
+    """The part of ln Z that `weighed` shares out among the minima."""
+    parameters = objective.parameters
+    modes, shares = weighed(objective, minima, parameters.upper - parameters.lower)
+    first = modes[shares.argmax()]
+    volume = first.log_volume + len(parameters) / 2 * np.log(2 * np.pi)
+    height = objective.log_normalisation - objective.chi2(first.centre) / 2
+    return float(height + volume - parameters.log_prior_volume - np.log(shares.max()))

@@ -113,6 +113,7 @@ class _Checks:
         if len(survey.minima.chi2) < 2:
             return
         modes, shares = survey.modes
+        shares = shares * self.ensemble.summary.get("mass_at_minima", 1)
         shares = np.where(shares > _SHARE_THAT_MATTERS, shares, 0)
         if not shares[1:].any():
             return

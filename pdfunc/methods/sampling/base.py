@@ -76,6 +76,8 @@ class Chains:
     points: Array
     """[chain, draw, coordinate], after tuning."""
     summary: dict[str, Any] = field(default_factory=dict)
+    can_go_on: bool = False
+    """Whether the next round keeps these draws, so that they may grow in small steps."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,7 @@ class Stage(NamedTuple):
 class MarkovSampler(Sampler):
     """Runs in rounds. Each starts where the last ended, in coordinates fitted to its draws.
 
-    Only the last round is kept: the others were its warm-up.
+    Only the last round's chains are kept.
     """
 
     draws: Draws | None = None
@@ -186,7 +188,8 @@ class MarkovSampler(Sampler):
                 is_hopeless = sum(bool(r.unvisited) for r in rounds) >= _ROUNDS_TO_REACH_A_TAIL
                 if last.shortfall <= 1 or draws == cap or (last.unvisited and is_hopeless):
                     break
-                draws = min(cap, int(draws * np.clip(1.3 * last.shortfall, 2, 4)))
+                growth = (1.5, 2) if chains.can_go_on and not last.unvisited else (2, 4)
+                draws = min(cap, int(draws * np.clip(1.3 * last.shortfall, *growth)))
             coordinates, starts = _refitted(density, chains.points)
             density = density_of(objective, coordinates)
         members = samples.reshape(-1, len(names))

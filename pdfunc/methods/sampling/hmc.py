@@ -1,19 +1,31 @@
-"""Hamiltonian Monte Carlo (Sec. II.2), as the No-U-Turn sampler of nutpie or of PyMC."""
+"""Hamiltonian Monte Carlo (Sec. II.2), as the No-U-Turn sampler or with a local metric."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
 from typing import Annotated, ClassVar, Literal
 
+import numpy as np
 from pydantic import Field
 
+from pdfunc.ensemble import Ensemble
+from pdfunc.errors import InputError
+from pdfunc.inference.evidence import log_mass_of_modes
+from pdfunc.inference.experiment import Experiment
 from pdfunc.methods.sampling.base import Chains, Draws, MarkovSampler, Round, Stage
+from pdfunc.methods.sampling.local_chains import LocalChains
 from pdfunc.methods.sampling.nuts import CHAIN_RUNNERS, Settings
 from pdfunc.model.problem import Problem
 from pdfunc.options import Count, Positive
 
 _TARGETS = (0.8, 0.95, 0.99, 0.998, 0.9995, 0.9999)  # the next follows a divergent round
+_OF_NUTS = ("tune", "target_accept", "step_size", "adapt_step_size", "max_tree_depth")
+_MOST_FOR_LOCAL = 20  # parameters; with more, a mixture is seldom near enough for jumps
+_COSTLY, _ONE_MODE = 5e-6, 0.999  # seconds for a gradient; a share of the posterior
 
 
 class Hmc(MarkovSampler):
-    sampler: Literal["nutpie", "pymc"] = "nutpie"
+    sampler: Literal["auto", "nutpie", "pymc", "local"] = "auto"
     chains: Annotated[Count, Field(le=1000)] = 4
     max_draws: Draws = 32_000
     tune: Count = 300
@@ -24,14 +36,53 @@ class Hmc(MarkovSampler):
     max_tree_depth: Annotated[Count, Field(le=20)] = 10
 
     first_draws: ClassVar[int] = 1000
+    effort: ClassVar[frozenset[str]] = MarkovSampler.effort | {"sampler"}
+
+    @property
+    def _settings_of_nuts(self) -> list[str]:
+        fields = type(self).model_fields
+        return [key for key in _OF_NUTS if getattr(self, key) != fields[key].default]
+
+    def check(self, problem: Problem) -> None:
+        super().check(problem)
+        for key in self._settings_of_nuts if self.sampler == "local" else ():
+            raise InputError("is a setting of nutpie and pymc; `local` tunes itself", (key,))
 
     def seconds(self, problem: Problem) -> float:
         steps = self.chains * (self.tune + (self.draws or self.first_draws))
-        overhead = 2e-6 if self.sampler == "nutpie" else 2e-4
+        overhead = 2e-6 if self.sampler != "pymc" else 2e-4
         return steps * len(problem.parameters) * (overhead + problem.evaluation_seconds)
 
     def chain_count(self, size: int) -> int:
         return self.chains
+
+    def sample(self, experiment: Experiment, generator: np.random.Generator) -> Ensemble:
+        result = super().sample(experiment, generator)
+        if result.summary.get("sampler") != "local" or "log_evidence" not in result.summary:
+            return result
+        # These chains were offered every minimum, so their ln Z is that of the whole posterior.
+        # On a bound, or at the tip of a valley, the minima may hold very little of it.
+        laplace = log_mass_of_modes(experiment.objective.compressed, experiment.minima)
+        least = result.summary["log_evidence"] - 3 * result.summary["log_evidence_error"]
+        share = {"mass_at_minima": np.exp(min(laplace - least, 0))}
+        return replace(result, summary=result.summary | share)
+
+    def runner(
+        self, experiment: Experiment, generator: np.random.Generator
+    ) -> Callable[[Stage], Chains]:
+        """`auto` goes local at once where NUTS would miss a mode or be slow to fail."""
+        objective, local = experiment.objective, cache(partial(LocalChains, experiment, generator))
+        may_switch = self.sampler == "auto" and not self._settings_of_nuts
+        may_switch &= len(objective.parameters) <= _MOST_FOR_LOCAL
+        is_local = self.sampler == "local"
+        if may_switch and not (survey := experiment.survey).is_gaussian:
+            is_local = objective.evaluation_seconds > _COSTLY or survey.modes[1].max() < _ONE_MODE
+
+        def run(stage: Stage) -> Chains:
+            has_failed = may_switch and _divergent(stage.earlier)
+            return local()(stage) if is_local or has_failed else self.advance(stage)
+
+        return run
 
     def advance(self, stage: Stage) -> Chains:
         density, starts, draws, earlier, generator = stage
@@ -40,19 +91,23 @@ class Hmc(MarkovSampler):
             draws, self.tune, target, self.step_size, self.adapt_step_size, self.max_tree_depth
         )
         seeds = generator.integers(2**31, size=len(starts)).tolist()
-        points, diverging = CHAIN_RUNNERS[self.sampler](density, starts, seeds, settings)
-        return Chains(points, {"divergences": int(diverging.sum()), "target_accept": target})
+        sampler = "pymc" if self.sampler == "pymc" else "nutpie"
+        points, diverging = CHAIN_RUNNERS[sampler](density, starts, seeds, settings)
+        summary = {"sampler": sampler, "divergences": int(diverging.sum()), "target_accept": target}
+        return Chains(points, summary)
 
     def can_retune(self, rounds: list[Round]) -> bool:
         is_free = self.target_accept is None and self.adapt_step_size
+        is_free &= rounds[-1].summary["sampler"] != "local"
         return is_free and _divergent(rounds[-1:]) > 0 and _divergent(rounds) < len(_TARGETS)
 
     def other_flags(self, last: Round) -> list[str]:
         if not (count := last.summary["divergences"]):
             return []
         cure = "raise `target_accept`" if self.adapt_step_size else "lower `step_size`"
+        cure = "" if last.summary["sampler"] == "local" else f"{cure}, "
         return [
-            f"{count} trajectories diverged; {cure}, keep each `range` where the model is "
+            f"{count} trajectories diverged; {cure}keep each `range` where the model is "
             "finite, or use nested"
         ]
 

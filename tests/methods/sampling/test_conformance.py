@@ -11,6 +11,7 @@ METHODS = {
     "replicas": {"replicas": 10_000},
     "hmc": {},
     "hmc_pymc": {"method": "hmc", "sampler": "pymc", "chains": 2, "tune": 100},
+    "hmc_local": {"method": "hmc", "sampler": "local"},
     "emcee": {},
     "emcee_stretch": {"method": "emcee", "move": "stretch"},
     "metropolis": {},

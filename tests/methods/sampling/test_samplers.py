@@ -97,7 +97,8 @@ def test_where_the_model_is_not_finite_the_likelihood_is_zero(fit, tmp_path):
 
 @pytest.mark.parametrize("tilt", [0, 0.15], ids=["mirror", "unequal"])
 def test_chains_that_miss_a_mode_are_unreliable_and_nested_weighs_both(fit, tmp_path, tilt):
-    methods = SAMPLERS | {"nested": {"live_points": 500}}
+    methods = SAMPLERS | {"nested": {"live_points": 500}, "hmc": {"sampler": "nutpie"}}
+    methods["auto"] = {"method": "hmc"}
     expression, data = f"(1 - x)*c^2 + x*{tilt}*c", {"x": [0, 1], "value": [4, 0.3], "error": 0.3}
     run = fit(one_parameter(tmp_path, expression, {"range": [-3, 3]}, methods, **data))
     for label in CHAINS:
@@ -111,6 +112,7 @@ def test_chains_that_miss_a_mode_are_unreliable_and_nested_weighs_both(fit, tmp_
         assert each["log_evidence"] == pytest.approx(quadrature(grid, joint)[2], abs=3.5 * error)
     share = joint[grid < 0].sum() / joint.sum()
     assert nested.weights @ (nested.parameters[:, 0] < 0) == pytest.approx(share, abs=0.08)
+    assert_matches(run, "auto", *quadrature(grid, joint))
 
 
 @pytest.mark.parametrize(
@@ -128,10 +130,33 @@ def test_a_second_minimum_alone_flags_nothing(fit, tmp_path, expression, value):
 @pytest.mark.parametrize("seed", range(3))
 def test_chains_that_seldom_visit_a_plateau_do_not_know_their_width(fit, seed):
     """1.3% of the posterior lies far from the peak, and gives nearly all of the variance."""
-    overrides = {"methods": {"hmc": {"max_draws": 8000}}, "seed": seed}
+    overrides = {"methods": {"hmc": {"max_draws": 8000, "sampler": "nutpie"}}, "seed": seed}
     result = fit(CASES / "plateau.yaml", overrides=overrides).summary["methods"]["hmc"]
     assert result["ess"] > 400
     assert any("width of b" in each or "far tail" in each for each in result["problems"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_local_chains_get_the_width_of_a_plateau(fit, seed):
+    run = fit(CASES / "plateau.yaml", overrides={"methods": {"hmc": {}}, "seed": seed})
+    error = run.summary["methods"]["hmc"]["width_error"]
+    assert run.ok
+    assert parameters_of(run, "hmc")[1] == pytest.approx(2.00, rel=3.5 * error)
+
+
+def test_local_chains_follow_a_curved_funnel(fit, tmp_path):
+    """Given a, b is normal about a^2 with the width e^a, so a has the density N(a) e^a."""
+    table = write_table(tmp_path / "d.csv", x=[0, 1], value=0, error=1)
+    parameters = {"a": {"range": [-8, 8]}, "b": {"range": [-2000, 2000]}}
+    model = {"observables": {"y": "(1 - x)*a + x*(b - a^2)*exp(-a)"}, "parameters": parameters}
+    run = fit({"model": model, "data": {"sets": [table]}, "methods": {"hmc": {"sampler": "local"}}})
+    result, (a, b) = run.summary["methods"]["hmc"], run.ensemble("hmc").parameters.T
+    noise = 4 / np.sqrt(result["ess"])
+    for unit in (a - 1, (b - a**2) * np.exp(-a)):
+        assert (unit.mean(), unit.std()) == pytest.approx((0, 1), abs=noise)
+    exact, error = 0.5 - np.log(16 * 4000), result["log_evidence_error"]
+    assert result["log_evidence"] == pytest.approx(exact, abs=3.5 * error)
+    assert result["divergences"] == 0
 
 
 def test_nested_gets_the_width_of_a_plateau(fit):
@@ -170,8 +195,11 @@ def test_past_the_cap_a_result_is_saved_as_unreliable_with_the_reason(fit):
 def test_divergences_raise_the_acceptance_target(fit, tmp_path):
     """c^4 steepens too fast in its tails for the step that suits its flat middle."""
     config = one_parameter(tmp_path, "c^4", {"range": [-50, 50]}, {}, value=0, error=1)
-    run = fit(config | {"methods": {"hmc": {}, "held": {"method": "hmc", "target_accept": 0.6}}})
-    free, held = run.summary["methods"].values()
+    methods = {"hmc": {"sampler": "nutpie"}, "held": {"method": "hmc", "target_accept": 0.6}}
+    methods["auto"] = {"method": "hmc"}
+    run = fit(config | {"methods": methods})
+    free, held, auto = run.summary["methods"].values()
+    assert (auto["status"], auto["sampler"]) == ("ok", "local")
     assert (free["status"], free["divergences"]) == ("ok", 0)
     assert free["target_accept"] > 0.8
     assert (held["status"], held["target_accept"]) == ("unreliable", 0.6)
@@ -219,4 +247,4 @@ def test_replicas_pile_up_where_the_quadratic_models_posterior_does_not(fit):
     at_zero = {label: np.mean(run.ensemble(label).parameters < 0.01) for label in run.labels}
     assert at_zero["replicas"] == pytest.approx(stats.norm.cdf(-0.5), abs=0.02)
     assert at_zero["hmc"] < 0.03
-    assert_matches(run, "hmc", *quadrature(GRID, stats.norm(1 + GRID**2, 0.2).pdf(1.1)))
+    assert_matches(run, "hmc", *quadrature(GRID, stats.norm(1 + GRID**2, 0.2).pdf(1.1) / 3))
