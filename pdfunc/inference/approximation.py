@@ -17,7 +17,7 @@ ALLOWED = 0.05
 ALLOWED_AT_MINIMUM = 0.01
 _ALLOWED_AT_REPLICAS = 0.02
 _ROUNDS, _REPLICAS, _FINEST = 16, 12, 16
-_REFINEMENT = 3
+_REFINEMENT = 1.3, 8
 _SMALL_STEP = 1e-4  # in standard deviations
 _MOST_CHECKED, _MOST_MISSED = 1000, 32
 
@@ -52,7 +52,8 @@ class Check(NamedTuple):
         else:
             inputs = replace(result, values=inputs).thinned(_MOST_CHECKED).members
         found = errors(problem, covariance, inputs)
-        worst = np.argsort(-found)[: _MOST_MISSED * (found.max() > ALLOWED)]
+        count = min((found > ALLOWED / 2).sum(), _MOST_MISSED) * (found.max() > ALLOWED)
+        worst = np.argsort(-found)[:count]
         return cls(float(found.max()), inputs[worst])
 
     @property
@@ -84,7 +85,10 @@ def refined(problem: Problem, missed: Array) -> Problem:
     assert problem.model.nearness is not None
     inputs, fineness = problem.model.nearness
     modes = (missed - inputs[0]) / np.sqrt(len(missed))
-    return near(problem, np.vstack([inputs, inputs[0] + modes]), _REFINEMENT * fineness)
+    worst = errors(problem, problem.data.covariance(problem.data.nonzero_values), missed).max()
+    # Errors fall about as its square. A lone member is mended by its own direction.
+    factor = np.clip(np.sqrt(worst / ALLOWED) * (1 + len(missed) / _MOST_MISSED), *_REFINEMENT)
+    return near(problem, np.vstack([inputs, inputs[0] + modes]), float(factor * fineness))
 
 
 def centred(problem: Problem, point: Array) -> tuple[Problem, Array]:
@@ -94,9 +98,10 @@ def centred(problem: Problem, point: Array) -> tuple[Problem, Array]:
     noise = np.random.default_rng(0).standard_normal((_REPLICAS, len(data)))
     reference, fineness = data.nonzero_values, 1.0
     for finished in range(_ROUNDS):
-        if finished and problem.scale_errors_by == "prediction":
+        if problem.scale_errors_by == "prediction":  # t0, wherever the fit is near enough
             predictions = problem.model.program(point[None])[0, : len(data)]
-            reference = np.where(np.abs(predictions) > 0, predictions, reference)
+            is_near = np.abs(predictions - data.values) < np.abs(data.values) / 2
+            reference = np.where(is_near, predictions, data.nonzero_values)
         covariance = data.covariance(reference)
         objective = Objective.gaussian(problem, covariance)
         fit = objective.minimise(point[None], tolerance=1e-2, max_evaluations=300)

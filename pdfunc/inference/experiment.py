@@ -65,7 +65,17 @@ class Experiment:
         return self.revisions < _MOST_REVISIONS
 
     def revised(self, hints: list[Array]) -> "Experiment":
-        """Prepared again, now that a lower chi2 is known at `hints`."""
+        """Prepared again, now that a lower chi2 is known at `hints`.
+
+        Without any, only the tables of `problem` are finer, and the known minima are polished.
+        """
+        if not hints:
+            known, hits = self.minima.parameters, self.minima.hits
+            again = self._searched(self.problem, self.streams, self.reference, 1, *known, hits=hits)
+            minima = replace(again.minima, flags=self.minima.flags)
+            return replace(
+                self, objective=again.objective, minima=minima, revisions=self.revisions + 1
+            )
         again = self.prepare(self.problem, self.streams, *self.hints, *hints)
         again = replace(again, revisions=self.revisions + 1)
         if again.can_be_revised:

@@ -20,7 +20,7 @@ from pdfunc.model.qcd.tables import PartonTable, Process
 from pdfunc.numerics.fitting.whitening import Whitener
 from pdfunc.numerics.quadratic_forms import Squares, quadratic_slopes, quadratic_values
 
-_TOLERANCE = 6e-3  # the root mean square error, in a point's errors
+_TOLERANCE = 3e-3  # the root mean square error, in a point's errors
 _FREEDOM = 0.15  # the share of the Gaussian process
 _OWN_SHARE, _COMMON_SHARE = 0.3, 0.02  # a parton's prior width: of itself, and of all partons
 _LARGEST_BEND = 0.1  # in a point's errors, over one of the given departures

@@ -83,7 +83,8 @@ class Theory(ABC):
         return None
 
     def near(self, form: Form, inputs: Array, data: Data, fineness: float) -> Self:
-        """Exact at the first of inputs[member, input], and made to serve the others.
+        """Exact at the first of inputs[member, input]. Each other is a step of one standard
+        deviation from it, in an independent direction in which a fit may move.
 
         Its errors are small beside those of `data`, and fall with `fineness`.
         """
