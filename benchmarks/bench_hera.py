@@ -12,9 +12,9 @@ from scipy.special import loggamma
 from benchmarks.harness import Ratio, best_time
 from benchmarks.models import CONFIGS, Case
 from pdfunc.inference.minima import Minima
+from pdfunc.methods.method_run import MethodRun, run_piece
 from pdfunc.methods.resampling import blocks, replica_noise
 from pdfunc.model.qcd.flavours import partons_from
-from pdfunc.studies.method_run import MethodRun, run_piece
 
 REPLICAS, SCIPY_REPLICAS = 1000, 60
 FLAVOURS = ("xg", "xuv", "xdv", "xubar", "xdbar", "xs")

@@ -14,13 +14,13 @@ import numpy as np
 import torch
 
 from benchmarks.harness import Ratio, best_time
+from pdfunc.methods.method_run import MethodRun
 from pdfunc.methods.networks.form import TRAINING_STEP, leaves, network_form
 from pdfunc.methods.networks.method import Network
 from pdfunc.numerics.compiler.processor import processor
 from pdfunc.numerics.graph.interpreter import Interpreter
 from pdfunc.numerics.networks.perceptron import ADAM_DECAYS, ADAM_EPSILON
 from pdfunc.numerics.quadrature import tanh_sinh
-from pdfunc.studies.method_run import MethodRun
 from tests.support import CONFIGS, experiment_of
 
 torch.set_num_threads(1)

@@ -1,10 +1,11 @@
 """A Gaussian process on the lattice example: from data to hyperparameters and the PDF's band.
 
-Each side is set up and compiled beforehand. The peers get a fixed rule of 64 nodes, and stop at
-the evidence's nearest maximum. pdfunc weighs all hyperparameters, and checks its band.
+Each side is set up and compiled beforehand, and the peers get a fixed rule of 64 nodes. They are
+timed twice: weighing the same hyperparameters by their evidence as pdfunc does, and stopping at the
+evidence's nearest maximum, which is less work and another band. pdfunc also checks its band.
 """
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pymc as pm
@@ -17,10 +18,10 @@ from pdfunc.config.examples import FOLDER
 from pdfunc.config.schema import Config
 from pdfunc.config.source import Source
 from pdfunc.inference.experiment import Experiment
+from pdfunc.methods.method_run import MethodRun
 from pdfunc.seeds import Streams
-from pdfunc.studies.method_run import MethodRun
 
-DATA_SETS, NODES = 20, 64
+DATA_SETS, NODES = 16, 64
 AMPLITUDES, LENGTHS = (0.01, 100), (1.7, 5.7)
 TRUTH = {"truth": {"pdfs": {"q": "N * x^-0.2 * (1 - x)^3"}}}
 
@@ -39,16 +40,22 @@ class Linear:
         theory = self.whiten((np.cos(np.outer(x, problem.data.kinematics["nu"])).T * weights).T).T
         self.offset, self.response = theory @ mean, (theory @ pdf)[:, :NODES]
         self.mean, self.to_grid = mean[NODES:], pdf[NODES:]
+        (hyperprior,) = problem.model.hyperpriors
+        self.amplitudes, self.lengths = hyperprior.amplitudes, hyperprior.lengths
 
-    def band(self, values, amplitude, length):
-        prior = amplitude**2 * RBF(length)(self.u)
+    def weighed(self, values, log_evidence):
+        logs = [[log_evidence(a, length) for a in self.amplitudes] for length in self.lengths]
+        return self.band(values, special.softmax(logs) @ self.amplitudes**2, self.lengths)
+
+    def band(self, values, variances, lengths):
+        prior = sum(v * RBF(each)(self.u) for v, each in zip(variances, lengths, strict=True))
         across = self.to_grid @ prior[:, :NODES] @ self.response.T
         total = self.response @ prior[:NODES, :NODES] @ self.response.T + np.eye(len(values))
         gain = linalg.cho_solve(linalg.cho_factor(total), across.T).T
         variance = np.vecdot(self.to_grid @ prior, self.to_grid) - np.vecdot(gain, across)
         return self.mean + gain @ (self.whiten(values) - self.offset), np.sqrt(variance)
 
-    def scikit_learn(self, values):
+    def scikit_learn(self, values, weighs):
         linear = self
 
         class Transformed(Kernel):
@@ -71,9 +78,12 @@ class Linear:
 
         kernel = ConstantKernel(1, np.square(AMPLITUDES)) * RBF(3, LENGTHS)
         process = GaussianProcessRegressor(Transformed(kernel), alpha=1)
+        process.set_params(**{"optimizer": None} if weighs else {})
         process.fit(np.zeros((len(values), 1)), self.whiten(values) - self.offset)
-        variance, length = np.exp(process.kernel_.theta)
-        return self.band(values, np.sqrt(variance), length)
+        if weighs:
+            evidence = partial(process.log_marginal_likelihood, clone_kernel=False)
+            return self.weighed(values, lambda a, length: evidence(np.log([a * a, length])))
+        return self.band(values, *np.exp(process.kernel_.theta)[:, None])
 
     @cached_property
     def _pymc_cost(self):
@@ -82,14 +92,17 @@ class Linear:
             kernel = pm.math.exp(2 * logs[0]) * pm.gp.cov.ExpQuad(1, pm.math.exp(logs[1]))
             total = self.response @ kernel(self.u[:NODES]) @ self.response.T
             pm.MvNormal("data", self.offset, total + np.eye(len(self.offset)), observed=observed)
-        return observed, model.compile_fn([-model.logp(), -model.dlogp()], point_fn=False)
+        outputs = model.logp(), [-model.logp(), -model.dlogp()]
+        return observed, *(model.compile_fn(each, point_fn=False) for each in outputs)
 
-    def pymc(self, values):
-        observed, cost = self._pymc_cost
+    def pymc(self, values, weighs):
+        observed, evidence, cost = self._pymc_cost
         observed.set_value(self.whiten(values))
+        if weighs:
+            return self.weighed(values, lambda *both: evidence(np.log(both)))
         bounds = np.log([AMPLITUDES, LENGTHS])
         found = optimize.minimize(cost, np.log([1, 3]), jac=True, bounds=bounds)
-        return self.band(values, *np.exp(found.x))
+        return self.band(values, *np.exp(found.x * [2, 1])[:, None])
 
 
 def measure():
@@ -107,9 +120,10 @@ def measure():
         return best_time(lambda: bands.update({name: np.array([*map(fit, problems)])})) / DATA_SETS
 
     own = seconds("pdfunc", ours)
-    for name, peer in {"scikit-learn": linear.scikit_learn, "PyMC": linear.pymc}.items():
-        theirs = seconds(name, lambda each, peer=peer: peer(each.data.values))
-        yield Ratio("Gaussian process, lattice example", name, own, theirs, target=2)
+    for weighs, how in {True: "same band", False: "maximum only"}.items():
+        for name, peer in {"scikit-learn": linear.scikit_learn, "PyMC": linear.pymc}.items():
+            theirs = seconds(f"{name}, {how}", lambda p, f=peer, w=weighs: f(p.data.values, w))
+            yield Ratio("Gaussian process, lattice", f"{name}, {how}", own, theirs, target=2)
     for name, found in bands.items():
         share = np.mean(np.abs(found[:, 0] - truth.values[rows]) < found[:, 1])
-        yield f"{name}'s band holds the true PDF at {share:.0%} of the points of {DATA_SETS} fits."
+        yield f"{name}: the band holds the true PDF at {share:.0%} of points, in {DATA_SETS} fits."

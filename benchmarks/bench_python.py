@@ -14,8 +14,8 @@ from benchmarks.models import CONFIGS
 from pdfunc.config.schema import Config
 from pdfunc.config.source import Source
 from pdfunc.inference.experiment import Experiment
+from pdfunc.methods.method_run import MethodRun
 from pdfunc.seeds import Streams
-from pdfunc.studies.method_run import MethodRun
 from pdfunc.user_code.code import Code
 
 REPLICAS = 1000

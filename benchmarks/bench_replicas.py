@@ -11,7 +11,7 @@ from scipy.optimize import least_squares
 
 from benchmarks.harness import Ratio, best_time
 from benchmarks.models import BCDMS, TALK, toy
-from pdfunc.studies.method_run import MethodRun
+from pdfunc.methods.method_run import MethodRun
 
 jax.config.update("jax_enable_x64", True)
 REPLICAS, SCIPY_REPLICAS, JAX_BATCH = 50_000, 200, 1000

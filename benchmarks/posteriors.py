@@ -8,8 +8,8 @@ import warnings
 import numpy as np
 
 from pdfunc.libraries import load
+from pdfunc.methods.method_run import MethodRun
 from pdfunc.numerics.sampling.convergence import r_hat_and_ess
-from pdfunc.studies.method_run import MethodRun
 
 os.environ.setdefault("PYTENSOR_FLAGS", "numba__cache=False")  # every model is a new one
 warnings.simplefilter("ignore")  # the peers' advice on their own convergence

@@ -13,6 +13,7 @@ from pydantic import (
 
 from pdfunc.config.calibration import AnyCalibration
 from pdfunc.config.closure.block import ClosureConfig
+from pdfunc.config.forms import Forms, with_forms
 from pdfunc.config.model.expressions import TOY_MODEL
 from pdfunc.config.problem import ProblemConfig
 from pdfunc.config.scans import ScansConfig
@@ -26,6 +27,7 @@ from pdfunc.likelihoods import AnyLikelihood
 from pdfunc.likelihoods.base import Likelihood
 from pdfunc.methods import method_class
 from pdfunc.methods.base import Method
+from pdfunc.model.forms.base import Form
 from pdfunc.model.problem import Problem
 from pdfunc.options import Options, choose
 from pdfunc.seeds import Streams
@@ -57,6 +59,7 @@ class _Identity(Options):
 
 
 class Config(ProblemConfig, _Identity):
+    forms: Forms = {}
     closure: ClosureConfig = ClosureConfig()
     likelihood: AnyLikelihood = Likelihood()
     methods: Annotated[
@@ -93,6 +96,9 @@ class Config(ProblemConfig, _Identity):
     def of(cls, source: Source) -> "Config":
         with source.locating_errors():
             return cls.model_validate(source.content, context=source.context)
+
+    def build(self, true_form: Form | None) -> Problem:
+        return with_forms(super().build(true_form), self, self.forms, true_form)
 
     def for_fit(self) -> tuple[Problem, Truth | None]:
         """The problem with its measured or simulated values, and the truth if one is given."""

@@ -101,7 +101,7 @@ class _Linearised:
         parameters = objective.parameters
         rows = np.vstack([objective.jacobians(best[None])[0], objective.residuals(best[None])]).T
         rows = np.delete(rows, slice(objective.points, objective.measurements), axis=0)
-        self.triangle = np.linalg.qr(np.nan_to_num(rows, posinf=0, neginf=0), mode="r")
+        self.triangle = _triangle(np.nan_to_num(rows, posinf=0, neginf=0))
         self.to_centres = np.where(parameters.has_prior, parameters.prior_mean - best, 0)
         sizes = np.linalg.norm(self.triangle[:, :-1], axis=0)
         self.limits = np.sqrt(12) / (parameters.upper - parameters.lower) + _RIDGE * sizes + 1e-100
@@ -112,8 +112,12 @@ class _Linearised:
         own = np.column_stack([np.diag(np.where(np.isnan(std), self.limits, 1 / std)), 0 * std])
         rows = np.vstack([self.triangle, own[others]])
         rows[: len(self.triangle), -1] += self.triangle[:, :-1] @ self.to_centres
-        rest = np.linalg.qr(rows[:, np.r_[others, columns, -1]], mode="r")[len(others) :]
+        rest = _triangle(rows[:, np.r_[others, columns, -1]])[len(others) :]
         return rest[: len(columns), len(others) : -1], -rest[: len(columns), -1]
+
+
+def _triangle(rows: Array) -> Array:
+    return np.asarray(np.linalg.qr(rows, mode="r"))
 
 
 def _log_evidence(response: Array, target: Array, shapes: Array, amplitudes: Array) -> Array:

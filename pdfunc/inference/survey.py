@@ -48,6 +48,8 @@ class Survey:
         points, rows = len(problem.data), problem.model.evaluate.size
         chosen = np.linspace(0, points - 1, min(points, _MOST_POINTS)).round().astype(int)
         self.rows = np.r_[chosen, points:rows]
+        self.is_linear = objective.program is self.model.program and self.model.is_linear
+        """Then nothing needs to be probed."""
         self.shape = curvature(objective, self.best)
         self.centre = self.values(self.best[None])[0]
 
@@ -93,6 +95,8 @@ class Survey:
         """Whether the posterior is near enough to one normal peak for every method to agree."""
         if self.shape.flat or self.shape.flags:
             return False
+        if self.is_linear:
+            return True
         chi2 = self.minima.chi2
         if len(chi2) > 1 and (chi2[1] < chi2[0] + _NEAR_CHI2 or self.modes[1][1:].sum() > _LIGHT):
             return False
@@ -192,6 +196,9 @@ class Survey:
     def _pulled(self, pulls: Array, starts: Array) -> Probes:
         if not len(pulls):
             return Probes(starts[:0], np.zeros(0), np.zeros(0, bool))
+        if self.is_linear:
+            points = self.best + pulls @ self.shape.determined
+            return Probes(points, np.square(pulls).sum(axis=1), np.ones(len(pulls), bool))
         fits = self.objective.minimise(
             starts, pulls @ self._response, tolerance=1e-4, damping=0, max_evaluations=100
         )

@@ -15,6 +15,7 @@ METHODS = {
     "published": "pdfunc.methods.published:Published",
     "reweighting": "pdfunc.methods.reweighting:Reweighting",
     "network": "pdfunc.methods.networks.method:Network",
+    "average": "pdfunc.methods.average:Average",
     "external": "pdfunc.methods.external.method:External",
 }
 """A module is imported only when it is used: some bring in large libraries."""

@@ -31,6 +31,8 @@ class Method(Options):
     """Whether it redraws the data, which needs Gaussian residuals."""
     is_exact: ClassVar[bool] = False
     """Whether it takes the whole tables where a fit takes reduced ones."""
+    fits_parameters: ClassVar[bool] = True
+    """Whether its members are values of the form's parameters."""
     gives_pdfs: ClassVar[bool] = True
     """Whether `evaluate` knows its members' PDFs at every x."""
     revision: ClassVar[int] = 1

@@ -58,10 +58,12 @@ class Hessian(Method):
 
     def run(self, experiment: Experiment, part: int) -> Ensemble:
         objective, best = experiment.objective, experiment.minima.best
-        shape = curvature(objective, best, exact=self.curvature == "exact")
+        model = experiment.problem.model
+        is_linear = objective.program is model.program and model.is_linear
+        shape = curvature(objective, best, exact=self.curvature == "exact" and not is_linear)
         count = len(experiment.problem.parameters)
         rays = Rays(experiment, _without_nuisances(shape.steps, count), self.step == "small")
-        posterior = posterior_tolerances(rays)
+        posterior = np.ones(len(rays.steps)) if is_linear else posterior_tolerances(rays)
         tolerances = lengths(self.tolerance, rays, posterior)
         pairs = rays.ensemble(tolerances.values)
         taken = tolerances.values / np.asarray(pairs.scale)[:, None]

@@ -1,5 +1,6 @@
 """A form, a theory and their parameters, compiled once for all trials and methods."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -29,6 +30,8 @@ class Model:
     """Of the normal priors whose widths each experiment sets by the evidence."""
     nearness: tuple[Array, float] | None = field(default=None, kw_only=True)
     """The inputs and the fineness that `Theory.near` was last given."""
+    alternatives: Mapping[str, "Model"] = field(default_factory=dict, kw_only=True)
+    """Other forms for the same data, by name."""
 
     def predict(self, form: Form) -> Node:
         """An entry for each fitted point, for the model's own form or any other."""
@@ -49,6 +52,25 @@ class Model:
         """The predictions, then the constraints, with derivatives."""
         rows = graph.concatenate([self.predictions, *self.constraints])
         return Program(rows, len(self.parameters))
+
+    @cached_property
+    def is_linear(self) -> bool:
+        """Whether chi2 is one parabola: normal priors, no bound or penalty, and constant slopes.
+
+        The slopes are compared at draws from the priors, since the graph of an integral is never
+        linear.
+        """
+        parameters = self.parameters
+        if not parameters.has_prior.all() or len(self.constraints) > len(parameters):
+            return False
+        if np.isfinite([parameters.lower, parameters.upper]).any():
+            return False
+        if self.approximated is not None or self.program.black_boxes:
+            return False
+        draws = parameters.random_starts(np.random.default_rng(0), 4) * [[1], [-3], [10], [-30]]
+        slopes = self.program.with_derivatives(draws)[:, 1:]
+        sizes = np.abs(slopes[0]).max(axis=1, keepdims=True)
+        return bool((np.abs(slopes - slopes[0]) <= 1e-7 * sizes).all())
 
     @cached_property
     def prediction_table(self) -> PredictionTable | None:

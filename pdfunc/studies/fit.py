@@ -12,13 +12,13 @@ from pdfunc.ensemble import Ensemble
 from pdfunc.inference.experiment import Experiment
 from pdfunc.methods.base import Method
 from pdfunc.methods.calibrated import calibrated
+from pdfunc.methods.method_run import Hints, MethodRun, run_piece
 from pdfunc.run.encoding import pack_ensemble, unpack_ensemble
 from pdfunc.run.tasks import Result, Task
 from pdfunc.run.writer import RunWriter
 from pdfunc.seeds import Streams
 from pdfunc.studies.base import Study
 from pdfunc.studies.coverage import calibration
-from pdfunc.studies.method_run import Hints, MethodRun, run_piece
 from pdfunc.studies.results.comparison import compare
 from pdfunc.studies.results.correlations import Correlations
 from pdfunc.studies.results.departure import with_departure

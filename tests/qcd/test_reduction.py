@@ -5,9 +5,9 @@ import pytest
 
 from pdfunc.inference import approximation, objective
 from pdfunc.inference.posterior import density_of, main_coordinates
+from pdfunc.methods.method_run import MethodRun, apply_all
 from pdfunc.methods.replicas import Replicas
 from pdfunc.model.qcd import reduction
-from pdfunc.studies.method_run import MethodRun, apply_all
 from tests.qcd.fk_support import convolved, write_grid
 from tests.qcd.support import small_config, true_form
 from tests.support import experiment_of, parameters_of, write_table

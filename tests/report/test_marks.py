@@ -7,12 +7,12 @@ import pytest
 
 import pdfunc
 from pdfunc.methods.hessian import Hessian
+from pdfunc.methods.method_run import MethodRun
 from pdfunc.report import page
 from pdfunc.report.bands import band_section
 from pdfunc.report.corner import corner_section
 from pdfunc.report.overview import late_in_series
 from pdfunc.report.remarks import remarks
-from pdfunc.studies.method_run import MethodRun
 from tests.report.support import TableRun
 from tests.support import CASES
 

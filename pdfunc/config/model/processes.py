@@ -25,7 +25,6 @@ from pdfunc.model.forms.processes import (
     highest_frequency,
 )
 from pdfunc.model.hyperpriors import Hyperprior
-from pdfunc.model.model import Model
 from pdfunc.model.parameters import Parameters
 from pdfunc.model.problem import Problem
 from pdfunc.numerics import graph
@@ -128,15 +127,6 @@ def _values(given: float | tuple[float, float]) -> Array:
     return np.geomspace(*given, 1 + math.ceil(math.log(given[1] / given[0]) / _STEP))
 
 
-def _is_linear(model: Model) -> bool:
-    """Then chi2 has one minimum, and there is nothing to search for."""
-    if model.approximated is not None:
-        return False
-    points = model.parameters.random_starts(np.random.default_rng(0), 3)
-    slopes = model.program.with_derivatives(points)[:, 1:]
-    return bool(np.abs(slopes - slopes[0]).max() <= 1e-10 * np.abs(slopes).max())
-
-
 class ProcessModel(ExpressionModel):
     processes: Annotated[dict[str, ProcessConfig], VALID_NAMES]
     """Each is a function of x that the PDFs' formulas may name."""
@@ -182,7 +172,8 @@ class ProcessModel(ExpressionModel):
 
     def _plain(self, further: dict[str, ParameterConfig]) -> ExpressionModel:
         shared = {key: getattr(self, key) for key in ExpressionModel.model_fields}
-        return ExpressionModel.model_construct(**shared | {"parameters": self.parameters | further})
+        shared["parameters"] = self.parameters | further
+        return ExpressionModel.model_construct(**shared)
 
     def free_parameters(self) -> Parameters:
         return self._expanded().free_parameters()
@@ -210,7 +201,7 @@ class ProcessModel(ExpressionModel):
     def completed(self, problem: Problem) -> Problem:
         hyperpriors = tuple(each for _, each in self._built.values() if each.is_open)
         problem = replace(problem, model=replace(problem.model, hyperpriors=hyperpriors))
-        return replace(problem, starts=1) if _is_linear(problem.model) else problem
+        return replace(problem, starts=1) if problem.model.is_linear else problem
 
     def identity(self) -> Any:
         return [super().identity(), self.model_dump(mode="json", include={"processes"})]

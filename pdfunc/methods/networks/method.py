@@ -69,6 +69,7 @@ class Network(Method):
     device: str = "cpu"
 
     resamples: ClassVar[bool] = True
+    fits_parameters: ClassVar[bool] = False
     revision: ClassVar[int] = 2
     effort: ClassVar[frozenset[str]] = frozenset({"replicas", "device", "trainer", "histories"})
     _rounds: Rounds | None = PrivateAttr(None)

@@ -171,7 +171,7 @@ def _setting(config: Config, problem: Problem) -> dict[str, str]:
             *(data.additive, data.multiplicative, problem.scale_errors_by),
         ),
         "model": _digest(
-            config.model.identity(),
+            *(each.identity() for each in (config.model, *config.forms.values())),
             {name: "".join(each.split()) for name, each in formulas if isinstance(each, str)},
             *(parameters.lower, parameters.upper, parameters.prior_std),
             model.program(probe[None]),  # stands for fixed parameters and for the theory

@@ -11,13 +11,13 @@ from pdfunc.inference.experiment import Experiment
 from pdfunc.inference.truth import Truth
 from pdfunc.methods.base import Method
 from pdfunc.methods.calibrated import Factor, calibrated
+from pdfunc.methods.method_run import apply_all
 from pdfunc.model.problem import Problem
 from pdfunc.run.encoding import pack_ensemble, pack_json
 from pdfunc.run.tasks import Result
 from pdfunc.seeds import Streams
 from pdfunc.studies.coverage.estimators import member_covariance, spread_points
 from pdfunc.studies.coverage.ranks import ranks_of
-from pdfunc.studies.method_run import apply_all
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ import pytest
 import pdfunc
 from pdfunc.errors import InputError
 from pdfunc.inference.experiment import Experiment
+from pdfunc.methods.method_run import MethodRun
 from pdfunc.methods.networks.method import Network
 from pdfunc.methods.networks.preprocessing import are_steep_power_laws, effective_exponents
 from pdfunc.seeds import Streams
-from pdfunc.studies.method_run import MethodRun
 from tests.support import CASES, CONFIGS, ROOT, experiment_of, parameters_of, write_table
 
 TOY50 = {"data": {"toy": {"points": 50}}}

@@ -7,13 +7,13 @@ from pdfunc.config.schema import Config
 from pdfunc.config.source import Source
 from pdfunc.config.theory.qcd import PositivityConfig
 from pdfunc.errors import InputError
+from pdfunc.methods.method_run import MethodRun
 from pdfunc.methods.networks.form import free_pdfs, leaves, network_form
 from pdfunc.methods.networks.method import Network
 from pdfunc.model.qcd.flavours import FLAVOURS, combination
 from pdfunc.numerics import graph
 from pdfunc.numerics.networks.fused_trainer import FusedTrainer
 from pdfunc.numerics.networks.torch_trainer import TorchTrainer
-from pdfunc.studies.method_run import MethodRun
 from tests.support import CONFIGS, experiment_of
 
 
