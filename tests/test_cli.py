@@ -1,4 +1,5 @@
 import logging
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +13,7 @@ from pdfunc.config.schema import Config, with_defaults
 from pdfunc.config.source import Source
 from pdfunc.studies.progress import Progress
 from tests.processes import ENVIRONMENT, PDFUNC
+from tests.support import ONE_MEMBER
 
 QUICK = ("--set", "methods=[hessian, replicas]")
 
@@ -65,6 +67,7 @@ def test_init_lists_every_example_and_writes_nothing(cli, tmp_path):
 
 @pytest.mark.parametrize("name", examples.examples())
 def test_an_example_comes_with_its_data(cli, name):
+    shutil.copytree(ONE_MEMBER, "CJ15nlo_mod")  # the user supplies published sets
     written = cli("init", name).stdout.splitlines()[-1]
     assert Config.of(with_defaults(Source.of(written), {})).methods
 

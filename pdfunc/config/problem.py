@@ -152,7 +152,7 @@ def _near_a_start(problem: Problem, possible: Array) -> tuple[Problem, Array | N
 def _centred(problem: Problem, start: Array, true_form: Form | None) -> Problem:
     """Once for all trials and methods. Each experiment checks that it is still near enough."""
     values = problem.model.predict(true_form).payload if true_form else problem.data.values
-    if not np.isfinite(values).all():
+    if not np.isfinite(values).all() or (problem.data.planned and not true_form):
         return problem
     return replace(
         problem, model=approximation.centred(problem.with_values(values), start)[0].model

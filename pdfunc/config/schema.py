@@ -13,15 +13,15 @@ from pydantic import (
 
 from pdfunc.config.calibration import AnyCalibration
 from pdfunc.config.closure.block import ClosureConfig
+from pdfunc.config.closure.planned import best_fit, with_pseudodata
 from pdfunc.config.forms import Forms, with_forms
 from pdfunc.config.model.expressions import TOY_MODEL
 from pdfunc.config.problem import ProblemConfig
 from pdfunc.config.scans import ScansConfig
 from pdfunc.config.source import Source
 from pdfunc.errors import InputError, under
-from pdfunc.inference.experiment import Experiment
 from pdfunc.inference.sample_noise import allowing_for_sample_noise
-from pdfunc.inference.truth import Goodness, Truth
+from pdfunc.inference.truth import Truth
 from pdfunc.inference.truths import true_values
 from pdfunc.likelihoods import AnyLikelihood
 from pdfunc.likelihoods.base import Likelihood
@@ -102,13 +102,14 @@ class Config(ProblemConfig, _Identity):
 
     def for_fit(self) -> tuple[Problem, Truth | None]:
         """The problem with its measured or simulated values, and the truth if one is given."""
-        if self.data.simulation or self.closure.replaces_data:
-            problem, truth = self.for_coverage()
-            truth = truth.of_trial(problem, Streams(self.seed))
+        problem, form = self._built()
+        if self.data.simulation or self.closure.replaces_data or problem.data.planned:
+            problem, truth = self._with_truth(problem, form)
+            truth = truth.of_trial(problem, streams := Streams(self.seed))
+            if problem.data.planned:
+                return with_pseudodata(problem, truth, streams), truth
             draw = truth.trial if self.closure.priors else truth.measure
-            return draw(problem, Streams(self.seed)), truth
-        form = self.closure.true_form(self)
-        problem = self._checked(self.build(form))
+            return draw(problem, streams), truth
         if form is None:
             return problem, None
         return problem, Truth(true_values(problem, form), self.closure.true_parameters(self), None)
@@ -121,17 +122,21 @@ class Config(ProblemConfig, _Identity):
 
     def for_coverage(self) -> tuple[Problem, Truth]:
         """The problem and its truth, which for measured data is by default their best fit."""
+        return self._with_truth(*self._built())
+
+    def _built(self) -> tuple[Problem, Form | None]:
         form = self.closure.true_form(self)
         if form is None and self.data.simulation:
             raise InputError(
                 "simulated data need a `truth` for each parameter; or give data.sets",
                 ("model", "parameters"),
             )
-        problem = self._checked(self.build(form))
+        return self._checked(self.build(form)), form
+
+    def _with_truth(self, problem: Problem, form: Form | None) -> tuple[Problem, Truth]:
         parameters, goodness = self.closure.true_parameters(self), None
         if form is None:
-            experiment = Experiment.prepare(problem, Streams(self.seed))
-            parameters, goodness = experiment.minima.best, Goodness.of(experiment)
+            parameters, goodness = best_fit(problem, Streams(self.seed))
             form = self.form(parameters.tolist())
         return self.closure.build(self, problem, form, parameters, goodness)
 

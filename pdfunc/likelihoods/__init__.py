@@ -9,6 +9,7 @@ from pdfunc.likelihoods.disjoint import Disjoint
 from pdfunc.likelihoods.empirical_bayes import EmpiricalBayes
 from pdfunc.likelihoods.hierarchical import Hierarchical
 from pdfunc.likelihoods.student_t import StudentT
+from pdfunc.likelihoods.subset import Subset
 from pdfunc.options import choose
 
 LIKELIHOODS: dict[str, type[Likelihood]] = {
@@ -17,6 +18,7 @@ LIKELIHOODS: dict[str, type[Likelihood]] = {
     "hierarchical": Hierarchical,
     "empirical_bayes": EmpiricalBayes,
     "student_t": StudentT,
+    "subset": Subset,
 }
 
 

@@ -1,8 +1,7 @@
 """The disjoint likelihood of Sato's talk: one of the rivals is right, and nobody knows which."""
 
 from collections import defaultdict
-from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -13,15 +12,11 @@ from pdfunc.ensemble import Ensemble
 from pdfunc.errors import InputError, suggest
 from pdfunc.inference.evidence import laplace_log_evidence
 from pdfunc.inference.experiment import Experiment
-from pdfunc.likelihoods.base import Likelihood, shared_program
+from pdfunc.likelihoods.base import Likelihood
+from pdfunc.likelihoods.partial import restricted
 from pdfunc.likelihoods.pooling import pool
-from pdfunc.model.evaluator import Evaluator
-from pdfunc.model.forms.base import Form
 from pdfunc.model.model import Model
 from pdfunc.model.problem import Problem
-from pdfunc.numerics import graph
-from pdfunc.numerics.compiler.program import Program
-from pdfunc.numerics.graph import Node
 from pdfunc.options import ShortForm
 
 _MUCH_WIDER = 3.0  # than the joint fit
@@ -62,10 +57,9 @@ class Disjoint(Likelihood):
         components = []
         for index, rival in enumerate(self.rivals):
             keep = np.isin(problem.data.datasets, rival) | ~np.isin(problem.data.datasets, listed)
-            model, data = _PartialModel.of(problem.model, keep), problem.data.select(keep)
             # Streams of its own, so that rivals do not share their replicas' noise.
             seed = int(experiment.streams.generator("rival", index).integers(2**62))
-            alone = replace(problem, model=model, data=data, parameters=parameters)
+            alone = replace(restricted(problem, keep), parameters=parameters)
             streams = replace(experiment.streams, seed=seed)
             components.append(Experiment.prepare(alone, streams, *experiment.hints))
         return components
@@ -131,39 +125,3 @@ def _is_off_centre(model: Model, pooled: Ensemble, results: list[Ensemble]) -> b
     with np.errstate(all="ignore"):
         mean = model.evaluate(np.array([result.parameters[0] for result in results])).mean(axis=0)
         return bool(np.any(abs(band.mean - mean) > _OFF_CENTRE * band.std + 1e-9 * abs(mean)))
-
-
-@dataclass(frozen=True)
-class _PartialModel(Model):
-    """A model that is fitted to some of the points, and still gives bands at all of them."""
-
-    whole: Model
-    rows: Array
-
-    @classmethod
-    def of(cls, whole: Model, keep: Array) -> "_PartialModel":
-        same = {field.name: getattr(whole, field.name) for field in fields(Model)}
-        return cls(**same, whole=whole, rows=np.flatnonzero(keep))
-
-    def predict(self, form: Form) -> Node:
-        return graph.take(self.theory.predict(form), self.rows)
-
-    @cached_property
-    def predictions(self) -> Node:
-        if (table := self.whole.prediction_table) is None:
-            return graph.take(self.whole.predictions, self.rows)
-        # Rows of a table are still a table, which fits can compress.
-        return graph.linear([(matrix[self.rows], argument) for matrix, argument in table.terms])
-
-    @cached_property
-    def constraints(self) -> list[Node]:
-        return self.whole.constraints
-
-    @cached_property
-    def program(self) -> Program:
-        rows = graph.concatenate([self.predictions, *self.constraints])
-        return shared_program(rows, len(self.parameters))
-
-    @cached_property
-    def evaluate(self) -> Evaluator:
-        return self.whole.evaluate

@@ -42,7 +42,10 @@ class Published(Method):
     def run(self, experiment: Experiment, part: int) -> Ensemble:
         model, points = experiment.problem.model, len(experiment.problem.data)
         assert model.form.published is not None
-        ensemble = Ensemble.of_set(model.form.published.rule, model.published_values)
+        values, redrawn = model.published_values, experiment.problem.parameters.prior_mean
+        if (redrawn != model.parameters.prior_mean).any():  # as a trial may do with any prior
+            values = values + np.subtract(*model.evaluate(_beside(redrawn, model)))
+        ensemble = Ensemble.of_set(model.form.published.rule, values)
         predictions, data = ensemble.members[:, :points], experiment.problem.reported_data
         centre = ensemble.centre(predictions)
         t0 = centre if experiment.problem.scale_errors_by == "prediction" else experiment.reference
@@ -53,14 +56,22 @@ class Published(Method):
             summary["notes"] = [
                 f"with the set's uncertainty, chi2 is {chi2:.1f} for {points} points"
             ]
-        return replace(ensemble, summary=summary, arrays={"t0": t0}, tables={"published": table})
+        arrays = {"t0": t0, "prior_mean": redrawn}
+        return replace(ensemble, summary=summary, arrays=arrays, tables={"published": table})
 
     def evaluate(self, ensemble: Ensemble, model: Model, build: Callable[[Form], Node]) -> Array:
         published = model.form.published
         assert published is not None
         count = published.rule.members
         values = Program(build(published.each), count, derivatives=False)(np.eye(count))
+        if ((redrawn := ensemble.arrays["prior_mean"]) != model.parameters.prior_mean).any():
+            program = Program(build(model.form), len(redrawn), derivatives=False)
+            values = values + np.subtract(*program(_beside(redrawn, model)))
         return Ensemble.of_set(published.rule, values).members
+
+
+def _beside(redrawn: Array, model: Model) -> Array:
+    return np.array([redrawn, model.parameters.prior_mean])
 
 
 def _goodness(data: Data, t0: Array, centre: Array, deviations: Array) -> Table:

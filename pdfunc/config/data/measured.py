@@ -65,7 +65,7 @@ def measure(
         _refuse_large([part.data for part in parts])
 
     data = Data.join([part.data for part in parts])
-    data = replace(data, notes=data.notes + common_cuts.notes())
+    data = replace(data, notes=data.notes + common_cuts.notes(), planned=_planned(parts))
     refuse_empty(len(data))
     _refuse_unknown_shared(shared, data)
     matrix = None
@@ -151,6 +151,16 @@ def _refuse_clashes(part: _Part, earlier: list[_Part]) -> None:
                     f"{other.reading.title} and {part.reading.title} would merge into one data "
                     f"set, '{name}'; give each a `name` (the same one, to merge them)"
                 )
+
+
+def _planned(parts: list[_Part]) -> tuple[str, ...]:
+    planned, measured = (
+        [name for p in parts if p.reading.is_planned == kind for name in p.data.dataset_names]
+        for kind in (True, False)
+    )
+    for name in set(planned) & set(measured):
+        raise InputError(f"'{name}' names both planned and measured points; rename one", ("sets",))
+    return tuple(dict.fromkeys(planned))
 
 
 def _refuse_large(parts: list[Data]) -> None:

@@ -29,6 +29,8 @@ class Reading:
     """For a kinematic variable, the rows whose bin has no middle."""
     place: Mapping[str, Array] = field(default_factory=dict)
     """`row` and `rows`, if the points were taken out of other sources."""
+    is_planned: bool = False
+    """Whether its values only stand in for pseudodata."""
 
     def where(self, row: int) -> str:
         return f"{self.title}:{self.lines[row]}" if self.lines else f"{self.title}, row {row}"

@@ -36,10 +36,12 @@ def read_table(
 ) -> Reading:
     """Read the points, with those of the `kinematics` columns that the table has.
 
-    It needs x only if it has none of them.
+    It needs x only if it has none of them. One without any value is a planned experiment.
     """
     table = Columns(path, delimited.read_text(path), ("x", "value", "error"))
-    value = table.require("value") if needs_value else table.find("value")
+    value = (
+        table.require("value") if needs_value and not table.find("error") else table.find("value")
+    )
     takes_all = EVERY_COLUMN in kinematics
     kinematics = [name for name in kinematics if name != EVERY_COLUMN]
     if not (takes_all or any(table.find(name, kinematics) for name in kinematics)):
@@ -53,10 +55,14 @@ def read_table(
     taken = {value, error, dataset, observable, *wanted.values(), *map(table.require, ignore)}
     rest = [header for header in table.headers if header and header not in taken]
     _refuse_other_spellings(table, [name for name, header in wanted.items() if not header], rest)
+    is_planned = needs_value and not (value and "".join(table.cells(value)).strip())
+    if is_planned and not value:
+        _refuse_misnamed_values(table, [header for header in rest if header not in place.values()])
+    absent = np.full(len(table.lines), 1.0 if is_planned else np.nan)
     if takes_all:
         wanted |= {header: header for header in rest if _is_kinematic(table, header)}
     data = points(
-        table.numbers(value) if value else np.full(len(table.lines), np.nan),
+        table.numbers(value) if value and not is_planned else absent,
         _kinematics(table, wanted),
         table.labels(dataset) if dataset else path.stem,
         table.labels(observable) if observable else "",
@@ -67,7 +73,18 @@ def read_table(
     _refuse_total(table, data.values)
     _refuse_forgotten_errors(table, [header for header in rest if not _SOURCE.fullmatch(header)])
     reading = Reading(data, (path.resolve(),), str(path), table.lines, names_its_sets=bool(dataset))
+    reading = replace(reading, is_planned=is_planned)
     return replace(reading, place=_place(table)) if all(place.values()) else reading
+
+
+def _refuse_misnamed_values(table: Columns, unused: list[str]) -> None:
+    """Measurements under another header must never be replaced by pseudodata."""
+    for header in unused:
+        if header.lower() != "q2" and not _SOURCE.fullmatch(header) and table.has_numbers(header):
+            raise InputError(
+                f"{table.where()}: no column 'value'; if '{header}' is it, rename it. For a "
+                "planned experiment, add an empty column 'value'"
+            )
 
 
 def _place(table: Columns) -> dict[str, Array]:

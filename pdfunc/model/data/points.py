@@ -44,6 +44,8 @@ class Data:
     """Sentences for the summary, on what was done to the sets that a user might not expect."""
     has_own_errors: bool = True
     """False if some uncorrelated errors are not the experiment's, but made from its covariance."""
+    planned: tuple[str, ...] = ()
+    """The data sets that have no measured values."""
     sampled: "SampledErrors | None" = None
     """What the errors were made of, if some come from samples."""
 
@@ -114,6 +116,10 @@ class Data:
         return replace(
             self, kinematics=self.kinematics | dict(zip(POSITIONS, columns, strict=True))
         )
+
+    @property
+    def is_planned(self) -> Array:
+        return np.isin(self.datasets, self.planned)
 
     @property
     def depends_on_prediction(self) -> bool:

@@ -86,4 +86,15 @@ def blocks(form: Form, weights: Array, x: Array) -> list[tuple[Array, Node]]:
     """weights[..., parton, x] as the fewest blocks[..., x], each with the PDF that it acts on."""
     names = flavour_names(form.names)
     rotated = np.einsum("...px,pn->n...x", weights, partons_from(names), order="C")
-    return merge_proportional(zip(rotated, (form.at(name, x) for name in names), strict=True))
+    pdfs = (form.at(name, x) for name in names)
+    return _folded(merge_proportional(zip(rotated, pdfs, strict=True)))
+
+
+def _folded(terms: list[tuple[Array, Node]]) -> list[tuple[Array, Node]]:
+    """If the PDFs are all tables times the same few numbers, one block acts on those."""
+    arguments = {node.arguments if node.operation == "linear" else () for _, node in terms}
+    if len(arguments) != 1 or len(shared := arguments.pop()) != 1:
+        return terms
+    if shared[0].size >= sum(node.size for _, node in terms):
+        return terms
+    return [(np.asarray(sum(matrix @ node.payload[0] for matrix, node in terms)), shared[0])]

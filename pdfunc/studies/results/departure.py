@@ -15,11 +15,13 @@ _FLAGGED_CHI2 = 4.0  # small shifts of many points can then move a band by twice
 def with_departure(config: Config, problem: Problem) -> Problem:
     """With a note or a flag, if it matters. Pseudodata share the evolution, so it does not."""
     data = problem.data
-    if problem.model.form.published is None or config.closure.replaces_data:
+    is_measured = ~data.is_planned & bool(data.planned or not config.closure.replaces_data)
+    if problem.model.form.published is None or not is_measured.any():
         return problem
     centre = config.form(problem.parameters.first_guess().tolist())
     scales = data.kinematics.get("Q2", np.full(len(data), np.nan))
     predictions, shifts = departure(problem.model.theory, centre, scales)
+    shifts = shifts * is_measured
     shares = np.abs(shifts) / problem.reported_data.total_errors(predictions)
     chi2 = np.square(data.covariance(predictions).whiten(shifts)).sum()
     finding = (
