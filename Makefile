@@ -7,7 +7,7 @@ PIP := $(BIN)/python -m pip install --quiet
 BYTECODE := $(BIN)/python -m compileall -q pdfunc
 
 .PHONY: help demo test validate lint test-lowest test-newest test-processors check-install \
-	audit bench paper hera global remedies lock
+	audit bench paper hera global choosing remedies lock
 
 help:  ## list these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-16s %s\n", $$1, $$2}' Makefile
@@ -91,6 +91,16 @@ global: $(INSTALLED)  ## the figures of docs/global.md; TABLES=FOLDER, TRIALS=10
 	$(BIN)/pdfunc fit $(GLOBAL)
 	$(GLOBAL_COVERAGE) --set 'methods={hessian: {}, $(GLOBAL_REPLICAS)}' || test $$? = 3
 	$(GLOBAL_COVERAGE) --set 'methods={hessian: {}, $(GLOBAL_NETWORKS)}' || test $$? = 3
+
+TRUTHS ?= NNPDF40_nnlo_as_01180, CT14nnlo, CJ15nlo_mod.tar.gz, JAM25-PDF_proton_nlo.tar.gz
+ACROSS_TRUTHS = --trials $(TRIALS) --set theory.tables=$(TABLES) --set 'bands={x: [1e-3, 0.6]}' \
+	--set 'closure.truths=[$(TRUTHS)]'
+RIGID := hessian: {}, dynamic: {method: hessian, tolerance: dynamic}, $(GLOBAL_NETWORKS)
+
+# Exit status 3 is expected: a form that cannot fit the truth is often flagged.
+choosing: $(INSTALLED)  ## the table of docs/choosing.md; TABLES=FOLDER, TRUTHS="SET, SET, ..."
+	$(BIN)/pdfunc coverage configs/global_flexible.yaml $(ACROSS_TRUTHS) || test $$? = 3
+	$(BIN)/pdfunc coverage configs/global.yaml $(ACROSS_TRUTHS) --set 'methods={$(RIGID)}' || test $$? = 3
 
 REMEDIES := $(BIN)/pdfunc coverage configs/tension.yaml --trials 200
 

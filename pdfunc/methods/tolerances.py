@@ -67,7 +67,8 @@ class Rays:
         )
 
     def delta_chi2(self, lengths: Array) -> Array:
-        return self.experiment.objective.chi2(self.points(lengths)) - self.experiment.minima.chi2[0]
+        objective = self.experiment.objective.compressed
+        return objective.chi2(self.points(lengths)) - objective.chi2(self.experiment.minima.best)
 
     def ensemble(self, tolerances: Array) -> Ensemble:
         """Pairs that stand for tolerances[direction, sign]."""

@@ -89,8 +89,8 @@ def build_truths(given: _Given, config: ProblemConfig, problem: Problem) -> Trut
     parameters = problem.parameters
     if given == "prior":
         if not parameters.is_proper.all():
-            names = parameters.named(~parameters.is_proper)
-            raise InputError(f"cannot be drawn until {names} have a finite `range` or a `prior`")
+            free = parameters.named(~parameters.is_proper)
+            raise InputError(f"cannot be drawn until {free} have a finite `range` or a `prior`")
         return PriorTruths()
     names = [entry.name or entry.default_name for entry in given]
     families = []
