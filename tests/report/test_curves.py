@@ -11,6 +11,7 @@ from pdfunc.report.calibration import calibration_section
 from pdfunc.report.canvas import Canvas
 from pdfunc.report.charts import Area, Cells, Graph, Line
 from pdfunc.report.correlations import correlation_section
+from pdfunc.report.forms import form_section
 from pdfunc.report.scales import Scale
 from pdfunc.report.style import RC
 from pdfunc.report.truths import truth_section
@@ -108,3 +109,15 @@ def test_only_known_names_become_mathematics():
     assert symbol("Q2") == "$Q^2$ [GeV²]"
     for name in ("$a$", "my_pdf", r"\alpha", "a^", "Auv"):
         assert (symbol(name), isinstance(symbol(name), Math)) == (name, False)
+
+
+def test_each_form_of_an_average_keeps_its_own_band_and_status():
+    forms = {"method": "m", "name": ["plain", "bent"], "weight": [0.2, 0.8], "chi2": [9.0, 3.0]}
+    forms = pd.DataFrame(forms | {"log_evidence": [1.0, 2.4], "status": ["ok", "unreliable"]})
+    parts = [rows("q", "pdf", x=X).assign(mean=k + 1.0, std=0.1) for k in range(2)]
+    bands = pd.concat(parts, ignore_index=True)
+    bands.insert(1, "name", forms["name"].repeat(6).to_numpy())
+    table, values, _ = form_section([TableRun(forms=forms, form_bands=bands)])
+    assert table.rows[1] == ["m", "bent", "0.800", "2.4", "3", "unreliable"]
+    assert [label for label, _ in values.draw.legend[:2]] == ["plain", "bent (unreliable)"]
+    assert [area.high[0] for area in marks(values.draw.charts[0].graphs[0], Area)] == [1.1, 2.1]
