@@ -87,11 +87,14 @@ class Experiment:
     def _weighed(cls, problem: Problem, streams: Streams, *hints: Array) -> "Experiment":
         if not (hyperpriors := problem.model.hyperpriors):
             return cls._with_t0(problem, streams, *hints)
-        experiment = cls._searched(problem, streams, problem.data.nonzero_values, 1, *hints)
+        data, best = problem.data, problem.parameters.first_guess()
+        if data.depends_on_prediction or not problem.model.is_linear:
+            best = cls._searched(problem, streams, data.nonzero_values, 1, *hints).minima.best
         for _ in range(_WEIGHINGS):
-            problem = with_settled_widths(problem, experiment.minima.best)
+            problem = with_settled_widths(problem, best)
             experiment = cls._with_t0(problem, streams, *hints)
-            weighing = Weighing.at(hyperpriors, experiment.objective, experiment.minima.best)
+            best = experiment.minima.best
+            weighing = Weighing.at(hyperpriors, experiment.objective, best)
             flags = [*experiment.flags, *weighing.flags()]
             if weighing.agrees_with(problem):
                 break

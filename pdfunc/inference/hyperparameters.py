@@ -89,6 +89,8 @@ def with_settled_widths(problem: Problem, best: Array) -> Problem:
         if weighing.agrees_with(problem):
             break
         problem = replace(problem, parameters=replace(parameters, prior_std=weighing.prior_std))
+        if problem.model.is_linear:  # the weighing is the same at any point
+            break
         objective = Objective.gaussian(problem, covariance)
         best = objective.minimise(best[None], damping=0, tolerance=1e-3).parameters[0]
     return replace(problem, parameters=replace(problem.parameters, start=best))
