@@ -20,6 +20,7 @@ from benchmarks.posteriors import ours, timed
 from pdfunc.seeds import Streams
 
 SIZE = 15
+LIVE = 400  # for every program: UltraNest's default, which keeps the benchmark short
 
 
 def toy_predict(_, p, data):
@@ -99,7 +100,7 @@ def peers(case, experiment):
         return experiment.covariance.log_normalisation - np.square(pulls).sum(axis=1) / 2
 
     def with_nautilus(seed):
-        options = {"n_networks": 0, "vectorized": True, "seed": seed}
+        options = {"n_live": LIVE, "n_networks": 0, "vectorized": True, "seed": seed}
         sampler = nautilus.Sampler(prior, likelihood, len(parameters), **options)
         sampler.run()
         return sampler.log_z, sampler.n_eff**-0.5
@@ -116,9 +117,9 @@ def peers(case, experiment):
     return {"nautilus": with_nautilus, "UltraNest": with_ultranest}
 
 
-def compare(case, exact, seeds, with_peers=True):
+def compare(case, exact, seeds):
     config, experiment = case.prepared(
-        nested={}, hmc={}, warm={"method": "nested", "live_points": 64, "dlogz": 1000}
+        nested={"live_points": LIVE}, hmc={}, warm={"method": "nested", "live_points": 64}
     )
     exact = exact(experiment)
 
@@ -132,7 +133,7 @@ def compare(case, exact, seeds, with_peers=True):
     ours(config.methods["warm"], experiment), ours(config.methods["hmc"], experiment)
     programs = {label: own(label) for label in ("nested", "hmc")}
     costs = {}
-    for name, program in (programs | (peers(case, experiment) if with_peers else {})).items():
+    for name, program in (programs | peers(case, experiment)).items():
         found, seconds = timed(lambda program=program: [*map(program, range(seeds))])
         (offsets, stated), seconds = np.transpose(found) - [[exact], [0]], seconds / seeds
         measured, stated = (np.sqrt(np.square(each).mean()) for each in (offsets, stated))
