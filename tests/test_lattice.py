@@ -24,5 +24,5 @@ def test_the_tutorial(cli, tmp_path):
     results = run.summary["methods"]
     assert results["network"]["chi2"] < results["hessian"]["chi2"] + 2
     stored = run.table("bands").query("method == 'hessian' and quantity == 'M'")
-    again = run.band("hessian", "M", {"nu": stored["nu"]})
+    again = run.band("hessian", "M", stored["nu"])
     assert again.std == pytest.approx(stored["std"].to_numpy(), rel=1e-4)

@@ -212,5 +212,5 @@ def _accurate(integral: Integral, has_kinks: bool) -> Node:
             rule, _ = Rule.graded(low, high, depth=5).finer(32)
         else:  # the nodes of nested integrals multiply
             rule = Rule.graded(low, high, depth=3).repeated(np.zeros(rows, int))
-        return replace(integral, rule=rule).checked(accuracy=NETWORK_ACCURACY)[0]
+        return replace(integral, rule=rule, accuracy=NETWORK_ACCURACY).checked()[0]
     return node

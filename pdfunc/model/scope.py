@@ -93,13 +93,12 @@ class Scope:
     def moved(self, changes: Place) -> Self:
         return self.at({**self.place, **changes})
 
+    def selected(self, rows: Array) -> Self:
+        return self.at({v: c if c.size == 1 else _taken(c, rows) for v, c in self.place.items()})
+
     def repeated(self, rows: Array, variable: str, nodes: Array) -> Self:
         """Inside an integral: at `nodes` of one variable, each for one of the points here."""
-        place = {
-            name: each if each.size == 1 else _taken(each, rows)
-            for name, each in self.place.items()
-        }
-        return self.at(place | {variable: nodes})
+        return self.selected(rows).moved({variable: nodes})
 
 
 def _taken(values: Array | Node, rows: Array) -> Any:

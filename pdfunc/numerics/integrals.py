@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdfunc.arrays import Array, distinct_rows
+from pdfunc.arrays import Array
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
 from pdfunc.numerics.graph.interpreter import Interpreter
@@ -47,10 +47,8 @@ class Integral:
     """Panels in the search for narrow peaks, over all rows."""
     fault: str | None = None
     """Why its rule could be made to serve no parameters at all, if so."""
-
-    @property
-    def accuracy(self) -> float:
-        return NETWORK_ACCURACY if self.rule.is_linear else ACCURACY
+    accuracy: float = ACCURACY
+    """What `checked` asks for."""
 
     @property
     def detail(self) -> int:
@@ -62,12 +60,12 @@ class Integral:
         rows, count = self.rule.panels["row"], len(self.rule.limits)
         return [self.rule.sums(f, rows, count, self.negligible) for f in self.integrand(self.rule)]
 
-    def checked(self, detail: int = 1, accuracy: float | None = None) -> list[Node]:
+    def checked(self, detail: int = 1) -> list[Node]:
         """[function][row] by a finer rule, or NaN where this one differs from that too much."""
         rows, count = self.rule.panels["row"], len(self.rule.limits)
-        results, accuracy = [], accuracy or self.accuracy
+        results = []
         for value, size, error in self._compared(self.rule, detail):
-            margin = add_up(accuracy * size - error, rows, count) + self.negligible
+            margin = add_up(self.accuracy * size - error, rows, count) + self.negligible
             root = graph.apply("sqrt", margin)  # a margin that is NaN must spoil the result too
             results.append(add_up(value, rows, count) + (root - root))
         return results
@@ -121,7 +119,7 @@ class Integral:
             is_rough = ((found[1] > aims) | is_open) & ~_undefined(both, sizes).any(axis=(0, 1))
             divide = is_rough.any(axis=(1, 2)) & fresh.is_divisible
             if self.is_tied:
-                twins = _twins(fresh)
+                _, twins = fresh.twins
                 divide = np.isin(twins, twins[divide])
             divide &= len(both) + divide.sum() <= most
             kept.append(found[:, ~divide])
@@ -147,12 +145,6 @@ class Integral:
         with np.errstate(all="ignore"):
             found = [evaluate(c.T[:, None].__getitem__, len(c)) + np.zeros(len(c)) for c in chunks]
         return np.hstack(found).reshape(-1, 2, len(rule), len(members)).transpose(1, 2, 0, 3)
-
-
-def _twins(rule: Rule) -> Array:
-    """A number for each panel, equal for those that differ in their row alone."""
-    shapes = [rule.panels[name] for name in ("kind", "end", "near", "far")]
-    return distinct_rows([*rule.limits[rule.panels["row"]].T, *shapes])[1]
 
 
 def _by_row(rule: Rule, values: Array) -> Array:

@@ -1,6 +1,9 @@
-"""A table with a smooth kernel, such as cos(nu x), as the product of two narrow ones."""
+"""Cheaper forms of a table: one for a chain of them, and two narrow ones for a smooth kernel."""
+
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from pdfunc.arrays import Array
 from pdfunc.numerics import graph
@@ -9,6 +12,41 @@ from pdfunc.numerics.graph import Node
 _ERROR = 1e-9  # of each entry, so that a sum is as accurate whatever the table multiplies
 _MOST_WORK = 2e8
 _LEAST_GAIN = 1.5
+
+
+def collapsed(output: Node) -> Node:
+    """The same values, with all its last linear steps as one table for each other node."""
+    tables, terms, offset = {output: sparse.eye_array(output.size, format="csr")}, [], graph.ZERO
+    for node in reversed(graph.walk([output])):
+        if (table := tables.pop(node, None)) is None:
+            continue
+        if node.is_constant:
+            offset += graph.linear([(table, node)])
+        elif not (steps := _linear_steps(node)):
+            is_dense = 4 * (table != 0).sum() > np.prod(table.shape)
+            matrix = sparse.csr_array(table)
+            terms.append((matrix.toarray() if is_dense else matrix, node))
+        else:
+            for step, argument in steps:
+                tables[argument] = table @ step + tables.get(argument, 0)
+    return graph.linear(terms) + offset
+
+
+def _linear_steps(node: Node) -> list[tuple[Any, Node]]:
+    """Matrices whose products with these nodes add up to `node`, if it is built so."""
+    if node.operation == "linear":
+        return list(zip(node.payload, node.arguments, strict=True))
+    factors: list[tuple[Any, Node]] = []
+    if node.operation in ("add", "subtract"):
+        factors = list(zip((1, 1 if node.operation == "add" else -1), node.arguments, strict=True))
+    elif node.operation == "multiply":
+        number, other = sorted(node.arguments, key=lambda each: not each.is_constant)
+        factors = [(number.payload, other)] if number.is_constant else []
+    rows = np.arange(node.size)
+    return [
+        (sparse.csr_array((c * np.ones(node.size), (rows, rows % each.size))), each)
+        for c, each in factors
+    ]
 
 
 def factored(node: Node) -> Node:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.polynomial import legendre
 from scipy.sparse import csr_array
 
-from pdfunc.arrays import Array
+from pdfunc.arrays import Array, distinct_rows
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
 from pdfunc.numerics.separation import Separated
@@ -76,6 +76,12 @@ class Rule:
         panels = self.panels[order[(sizes.cumsum() - sizes)[sources][rows] + places]]
         panels["row"] = rows
         return replace(self, limits=self.limits[sources], panels=panels)
+
+    @property
+    def twins(self) -> tuple[Array, Array]:
+        """`distinct_rows` of the panels, which are equal if they differ in their row alone."""
+        shapes = [self.panels[name] for name in ("kind", "end", "near", "far")]
+        return distinct_rows([*self.limits[self.panels["row"]].T, *shapes])
 
     @cached_property
     def _spans(self) -> Array:
@@ -187,7 +193,10 @@ class Rule:
         shares = near + (far - near) * (1 + _POINTS[:, None]) / 2
         weights = (far - near) * _WEIGHTS[:, None] / 2
         is_log = rule.panels["kind"] == LOGARITHMIC
-        shares[:, is_log], weights[:, is_log] = rule[is_log]._logarithmic()
+        if is_log.any():
+            first, twins = rule[is_log].twins
+            found = rule[is_log][first]._logarithmic()
+            shares[:, is_log], weights[:, is_log] = (each[:, twins] for each in found)
         ends = self[tails]
         reach = ends._rounded(ends.panels["far"] * np.array([[1], [0.5]]))
         ratios = np.log(reach[0] / reach[1])

@@ -45,6 +45,16 @@ def plus(x):
     return inside + 2 * q(x) * np.log(1 - x)
 
 
+def matched(nu):
+    """The moments of ln(1 - u) / (1 - u)_+ are harmonic sums."""
+    n = np.arange(2, 80, 2)
+    first, second = (np.cumsum(np.arange(1.0, 80) ** -k)[n - 1] for k in (1, 2))
+    terms = (
+        (-1.0) ** (n // 2) * float(nu) ** n / special.factorial(n) * special.beta(A + n + 1, B + 1)
+    )
+    return terms @ (first**2 + second) / 2
+
+
 CASES = {
     "Fourier transform": (
         {"M": {"integral": "cos(nu*x) * q"}},
@@ -83,6 +93,14 @@ CASES = {
         {"I": {"integral": "exp(-t*x) * q"}, "M": "I / I(0)"},
         {"t": [1, 5, 50]},
         lambda t: special.hyp1f1(A + 1, A + B + 2, -t),
+    ),
+    "plus prescription on an integral": (
+        {
+            "I": {"integral": "cos(nu*x) * q"},
+            "M": {"integral": "log(1 - u) / (1 - u) * (I(u*nu) - I)", "u": [0, 1]},
+        },
+        {"nu": np.linspace(1, 12, 9)},
+        matched,
     ),
     "infinite limit": (
         {"M": {"integral": "q * k * j0(k*r) * exp(-b * k^2)", "k": [0, "inf"]}},

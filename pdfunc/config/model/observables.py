@@ -19,9 +19,9 @@ from pdfunc.errors import InputError, Key, suggest, under
 from pdfunc.formats.data.matrices import read_numbers
 from pdfunc.model.expressions import Expression
 from pdfunc.model.parameters import Parameters
+from pdfunc.model.theories.integrals import IntegralObservable
 from pdfunc.model.theories.observables import (
     FormulaObservable,
-    IntegralObservable,
     MatrixObservable,
     Observable,
 )

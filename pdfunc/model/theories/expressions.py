@@ -77,7 +77,7 @@ class ExpressionTheory(Theory):
     def pdf_at(self, form: Form, name: str, place: Place, scale: float | None) -> Node:
         if scale is not None and "Q2" not in self.pdf_variables[name]:
             raise InputError("a PDF at another Q2 needs a `theory` with QCD evolution")
-        place = place if scale is None else {**place, "Q2": np.array([scale])}
+        place = place if scale is None else {"Q2": np.array([scale]), **place}
         return form.on(name, {variable: place[variable] for variable in self.pdf_variables[name]})
 
     def observable(self, form: Form, name: str, kinematics: Mapping[str, Array]) -> Node:

@@ -13,19 +13,14 @@ from pdfunc.errors import InputError, Key
 from pdfunc.model.data.points import OWN_ROW, OWN_ROWS, POSITIONS
 from pdfunc.model.expressions import Expression
 from pdfunc.model.forms.base import Form
-from pdfunc.model.functions import x_first
-from pdfunc.model.scope import Place, Scope, numbers, once_each, size_of
+from pdfunc.model.scope import Place, Scope, numbers, once_each
 from pdfunc.model.theories.rules import RuleKey, Rules
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
-from pdfunc.numerics.integrals import DETAIL, Integral
+from pdfunc.numerics.integrals import Integral
 from pdfunc.numerics.low_rank import factored
-from pdfunc.numerics.quadrature import Rule
 
-_SKETCH = np.linspace(0.02, 0.98, 25)[:, None]
-_OPEN_SKETCH = 0.2  # the share left out toward an infinite limit
-
-Found = dict[RuleKey, Integral]
+Visits = dict[str, tuple["Observable", list["ObservableScope"]]]
 
 
 @dataclass(frozen=True)
@@ -35,11 +30,15 @@ class ObservableScope(Scope):
     form: Form
     pdf_variables: Mapping[str, tuple[str, ...]]
     rules: Rules
-    found: Found = field(default_factory=dict)
+    found: dict[RuleKey, Integral] = field(default_factory=dict)
     """Gathers the integrals that were needed."""
     is_checked: bool = False
     """Whether an integral is NaN where it is not accurate. Fitted ones are checked afterwards."""
     shares_points: bool = False
+    shared: Mapping[str, Integral] = field(default_factory=dict)
+    """Inside an integral: an inner one's label -> the same at some points, with its rule."""
+    visits: Visits | None = None
+    """If given, integrals are not computed: it gathers where they are taken."""
 
     def defined(self, name: str) -> Node:
         """Inside its own definition, an observable's name is that of a PDF."""
@@ -138,94 +137,6 @@ class FormulaObservable(Observable):
 
     def evaluate(self, scope: ObservableScope) -> Node:
         return self.expression.evaluate(scope)
-
-
-@dataclass(frozen=True)
-class IntegralObservable(Observable):
-    key: Key
-    """Its place in the `model` block."""
-    integrand: Observable
-    variable: str
-    limits: tuple[Expression, Expression]
-    is_nested: bool = False
-    """Whether the integrand holds further integrals."""
-
-    @property
-    def variables(self) -> tuple[str, ...]:
-        inner = (name for name in self.integrand.variables if name != self.variable)
-        return x_first([*inner, *(name for each in self.limits for name in each.variables)])
-
-    @property
-    def uses(self) -> list[str]:
-        return [*self.integrand.uses, *(name for each in self.limits for name in each.uses)]
-
-    @property
-    def innermost(self) -> Observable:
-        return self.integrand.innermost
-
-    def around(self, innermost: Observable) -> Observable:
-        return replace(self, integrand=self.integrand.around(innermost))
-
-    def evaluate(self, scope: ObservableScope) -> Node:
-        return once_each(lambda place: self._at(scope.at(place)), scope.place, self.variables)
-
-    def _at(self, scope: ObservableScope) -> Node:
-        if scope.form is not scope.rules.form:  # its rule cannot be chosen for moving arguments
-            scope = scope.at({name: numbers(scope.place, name) for name in scope.place})
-        low, high = self._limits(scope)
-        signs = (high > low).astype(float) - (high < low)
-        if not len(rows := np.flatnonzero(signs)):
-            return graph.constant(signs)
-        limits = np.sort([low[rows], high[rows]], axis=0)
-
-        def build(form: Form, rules: Rules, found: Found | None = None) -> Integral:
-            """Inner integrals count as `found` only at the nodes of the rule that is kept."""
-            inside = replace(scope, form=form, parameters=form.parameters, rules=rules)
-            inside = replace(inside, found={} if found is None else found, shares_points=True)
-            return self._integral(inside, rows, limits)
-
-        label = f"the integral over {self.variable} in {'.'.join(map(str, self.key))}"
-        known = map(graph.constant, [*limits, *scope.place.values()])
-        key: RuleKey = (label, *(each.digest for each in known))
-        integral = scope.rules.integral(build, scope.form, key, is_strict=scope.is_checked)
-        kept = replace(integral, integrand=build(scope.form, scope.rules, scope.found).integrand)
-        (node,) = kept.checked() if scope.is_checked else map(factored, kept.values())
-        scope.found[key] = integral
-        return graph.take(node, np.maximum(np.cumsum(signs != 0) - 1, 0)) * _shortest(signs)
-
-    def _integral(self, scope: ObservableScope, rows: Array, limits: Array) -> Integral:
-        def integrand(at: Rule) -> list[Node]:
-            return [self.integrand.evaluate(scope.repeated(rows[at.rows], self.variable, at.nodes))]
-
-        search = 0 if self.is_nested else 8 * DETAIL
-        return Integral(Rule.plain(*limits), integrand, 0, True, self.variable, search)
-
-    def _limits(self, scope: ObservableScope) -> Array:
-        limits = [each.evaluate(scope) for each in self.limits]
-        key = (*self.key, self.variable)
-        if not all(each.is_constant for each in limits):
-            message = "a limit cannot depend on a free parameter or a PDF; change the variable"
-            raise InputError(message, key)
-        found = np.array([graph.spread(each, size_of(scope.place)).payload for each in limits])
-        if len(bad := np.flatnonzero(np.isnan(found).any(axis=0))):
-            place = ", ".join(f"{v} = {numbers(scope.place, v)[bad[0]]:g}" for v in scope.place)
-            raise InputError(f"a limit is not a number at {place}; correct it, or cut", key)
-        return found
-
-    def sketch(self, scope: ObservableScope) -> Node:
-        limits = np.sort(self._limits(scope), axis=0)
-        rows = np.flatnonzero(limits[0] < limits[1])
-        if len(rows):
-            left, right = _OPEN_SKETCH * np.isinf(limits[:, rows])
-            nodes = Rule.plain(*limits[:, rows]).position(left + (1 - left - right) * _SKETCH)
-            self.integrand.sketch(
-                scope.repeated(np.tile(rows, len(_SKETCH)), self.variable, nodes.ravel())
-            )
-        return graph.ONE
-
-
-def _shortest(signs: Array) -> Array:
-    return signs[:1] if (signs == signs[0]).all() else signs
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,13 @@ from pdfunc.model.forms.base import Form
 from pdfunc.model.scope import Place, numbers
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
-from pdfunc.numerics.integrals import NO_PARAMETERS, SPARE_PANELS, Integral, Probed
+from pdfunc.numerics.integrals import (
+    NETWORK_ACCURACY,
+    NO_PARAMETERS,
+    SPARE_PANELS,
+    Integral,
+    Probed,
+)
 
 RuleKey = tuple[str | bytes, ...]
 """What a message calls an integral, then digests of its points."""
@@ -84,7 +90,8 @@ class Rules:
                 return integral
             generic = self._generic
             assert generic.form is not None
-            return replace(integral, rule=generic._chosen(build(generic.form, generic), key).rule)
+            rule, _ = generic._chosen(build(generic.form, generic), key)
+            return replace(integral, rule=rule, accuracy=NETWORK_ACCURACY)
         if np.isnan(sample.payload).all():  # a PDF that nothing fitted
             return integral
         start = replace(integral, rule=self._known[key].rule) if key in self._known else integral
@@ -95,11 +102,12 @@ class Rules:
 
     def _chosen(self, integral: Integral, key: RuleKey, is_strict: bool = False) -> Probed:
         if key not in self._known:
-            start = replace(integral, rule=replace(integral.rule, is_linear=self.is_linear))
+            is_linear = self.is_linear or integral.rule.is_linear
+            start = replace(integral, rule=replace(integral.rule, is_linear=is_linear))
             rule, fault = start.probed(self.likely, 1 if self.is_linear else None)
             if fault and is_strict:
                 raise InputError(f"{key[0]!s} {fault}")
-            possible = self.possible[: None if integral.search else _NESTED_PROBES]
+            possible = self.possible[: None if integral.search or is_linear else _NESTED_PROBES]
             spare = SPARE_PANELS * len(rule.limits)
             rule = replace(integral, rule=rule).widened(possible, spare).rule
             self._known[key] = Probed(rule, fault if rule is start.rule else None)

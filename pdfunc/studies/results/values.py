@@ -1,7 +1,7 @@
 """Any quantity, for each member of a stored result."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -12,6 +12,8 @@ from pdfunc.ensemble import Ensemble
 from pdfunc.errors import InputError, suggest
 from pdfunc.methods import calibrated
 from pdfunc.methods.base import Method
+from pdfunc.model.evaluator import outermost
+from pdfunc.model.labels import as_columns
 from pdfunc.model.problem import Problem
 
 Points = ArrayLike | Mapping[str, ArrayLike] | None
@@ -27,7 +29,7 @@ class StoredResult:
 
     def values(self, quantity: str, x: Points, scale: ArrayLike | None) -> Array:
         """[member, point]. Without x, at the quantity's rows of the band."""
-        place = _place(x, scale)
+        place = _place(x, scale, self._first_variable(quantity))
         if x is None and len(rows := self._rows(quantity, place, each_point=False)):
             return self._tabulated(rows)
         try:
@@ -40,10 +42,26 @@ class StoredResult:
                 raise
         return self._tabulated(rows)
 
+    def _first_variable(self, quantity: str) -> str:
+        """What a plain list of points stands for: x, or else a quantity's only variable."""
+        model = self.problem.model
+        theory, form, quantities = model.theory, model.form, model.quantities
+        variables: tuple[str, ...] = ()
+        if quantity in theory.observable_names or quantity in self.problem.data.observables:
+            variables = theory.columns(quantity)
+        elif quantity in (*theory.pdf_names(form), *quantities.derived):
+            variables = quantities.variables(theory, form, quantity)
+        others = [name for name in variables if name != "Q2"]
+        return others[0] if len(others) == 1 else "x"
+
     def _computed(self, quantity: str, place: dict[str, Array]) -> Array:
         model, method, ensemble = self.problem.model, self.method, self.ensemble
         theory, quantities, data = model.theory, model.quantities, self.problem.data
         if quantity in theory.observable_names:
+            if ensemble.values is None:  # new points need rules of their own, for these members
+                members = outermost(ensemble.parameters[:, : len(model.parameters)])
+                theory = theory.prepared(model.form, members[:1], members)
+                model = replace(model, theory=theory)
             if not calibrated.factors_of(ensemble):
                 return method.observe(ensemble, model, quantity, place)
             observable = partial(theory.observable, name=quantity, kinematics=place)
@@ -58,7 +76,7 @@ class StoredResult:
         if quantity in quantities.derived and ensemble.values is None:
             quantities = model.evaluate.refined(ensemble.parameters).quantities
         scales = np.unique(place["Q2"]).tolist() if "Q2" in place else [None]
-        if len(scales) > 1:
+        if len(scales) > 1 and "Q2" not in quantities.further_axes:
             raise InputError(f"{quantity} takes one scale at a time")
         x = place if place.keys() - {"Q2"} else {"x": np.array([0.5])} | place
         build = partial(quantities.on_grid, theory, name=quantity, x=x, scale=scales[0])
@@ -75,7 +93,7 @@ class StoredResult:
         has_scale = first_scale and any(labels["Q2"][row] for row in rows)
         if is_curve.any() and "Q2" not in place and has_scale:
             place = place | {"Q2": np.array([first_scale])}
-        if place.keys() - labels.keys():
+        if (place := as_columns(place)).keys() - labels.keys():
             return nothing
         fits = np.ones((1, len(rows)), bool)
         for name, wanted in place.items():
@@ -103,8 +121,8 @@ class StoredResult:
         return np.vstack([evaluate(each)[:, rows] for each in chunks])
 
 
-def _place(x: Points, scale: ArrayLike | None) -> dict[str, Array]:
-    given = dict(x) if isinstance(x, Mapping) else {} if x is None else {"x": x}
+def _place(x: Points, scale: ArrayLike | None, first: str) -> dict[str, Array]:
+    given = dict(x) if isinstance(x, Mapping) else {} if x is None else {first: x}
     given |= {} if scale is None else {"Q2": scale}
     try:
         columns = np.broadcast_arrays(*(np.array(each, float, ndmin=1) for each in given.values()))
