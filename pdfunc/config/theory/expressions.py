@@ -15,7 +15,7 @@ from pdfunc.model.theories.base import Theory
 from pdfunc.model.theories.binned import BinnedTheory
 from pdfunc.model.theories.expressions import ExpressionTheory
 from pdfunc.model.theories.observables import Observable
-from pdfunc.numerics.integrals import DETAIL, NO_PARAMETERS
+from pdfunc.numerics.integrals import NO_PARAMETERS
 from pdfunc.numerics.quadrature import Rule
 
 
@@ -74,9 +74,9 @@ def _refuse_unknown_variables(
 
 def _counting(theory: BinnedTheory, truth: Form, count: float) -> BinnedTheory:
     """With a rule that serves the truth, and luminosities that give `count` events there."""
-    bins, luminosities = len(theory.rule.limits), {}
+    luminosities = {}
     for name in theory.luminosities:
-        rule, fault = theory.integral(truth, name).probed(NO_PARAMETERS, DETAIL // bins)
+        rule, fault = theory.integral(truth, name).probed(NO_PARAMETERS)
         if fault:
             raise InputError(f"at the truth, the integral of {name} {fault}; narrow the x range")
         theory = replace(theory, rule=rule)

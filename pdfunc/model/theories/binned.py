@@ -26,7 +26,7 @@ class BinnedTheory(ExpressionTheory):
     def prepared(self, form: Form, likely: Array, possible: Array) -> Self:
         theory = super().prepared(form, likely, possible)
         integral, bins = theory.integral(form, *self.luminosities), len(self.rule.limits)
-        prepared = integral.prepared(likely, possible, DETAIL // bins, SPARE_PANELS + bins)
+        prepared = integral.prepared(likely, possible, integral.detail, SPARE_PANELS + bins)
         return replace(theory, rule=prepared.rule)
 
     def integral(self, form: Form, *names: str) -> Integral:
@@ -34,7 +34,8 @@ class BinnedTheory(ExpressionTheory):
             scope = self.scope(form, {"x": at.nodes})
             return [spread(scope(name), len(at.nodes)) for name in names]
 
-        return Integral(self.rule, integrand)
+        is_nested = self.pointwise_kinematics is None
+        return Integral(self.rule, integrand, search=0 if is_nested else DETAIL)
 
     def integrals(self, form: Form) -> dict[str, Integral]:
         bins = {f"a bin's integral of {n}": self.integral(form, n) for n in self.luminosities}

@@ -19,6 +19,7 @@ from pdfunc.numerics.integrals import (
     Integral,
     Probed,
 )
+from pdfunc.numerics.quadrature import Rule
 
 RuleKey = tuple[str | bytes, ...]
 """What a message calls an integral, then digests of its points."""
@@ -32,6 +33,7 @@ _SHAPES = np.array(
 )
 _WIGGLE = 12  # radians across a variable's typical range
 _NESTED_PROBES = 4
+_WIDEST = 1 / 15  # of the range, for a panel of a network's table
 
 
 @dataclass(frozen=True)
@@ -110,5 +112,15 @@ class Rules:
             possible = self.possible[: None if integral.search or is_linear else _NESTED_PROBES]
             spare = SPARE_PANELS * len(rule.limits)
             rule = replace(integral, rule=rule).widened(possible, spare).rule
-            self._known[key] = Probed(rule, fault if rule is start.rule else None)
+            fault = fault if rule is start.rule else None
+            if self.is_linear and integral.search and (rule.limits == rule.limits[0]).all():
+                rule = _without_gaps(rule)
+            self._known[key] = Probed(rule, fault)
         return self._known[key]
+
+
+def _without_gaps(rule: Rule) -> Rule:
+    """Where all points share their nodes, a network could learn a step between two of them."""
+    while (is_wide := rule.panels["far"] - rule.panels["near"] > _WIDEST).any():
+        rule = rule[~is_wide] + rule[is_wide].divided(2)[0]
+    return rule
