@@ -7,6 +7,8 @@ from scipy import integrate, optimize, special
 import pdfunc
 from pdfunc.config.schema import Config
 from pdfunc.config.source import Source
+from pdfunc.errors import InputError
+from pdfunc.formats.data.matrices import read_numbers
 from tests.support import CONFIGS, parameters_of, write_table
 
 A, B = -0.3, 2.6
@@ -161,6 +163,15 @@ def test_a_matrix_has_the_rows_before_cuts_and_travels_with_the_run(fit, tmp_pat
     (tmp_path / "a.npy").unlink()
     moved = pdfunc.load(run.path.rename(tmp_path / "elsewhere"))
     assert moved.band("hessian", "q", [0.3]).mean == pytest.approx(q(0.3))
+
+
+def test_a_text_matrix_may_have_labels_but_no_bad_cell(tmp_path):
+    for labels in (",0,1\n0,1,2\n1,3,4\n2,5,6", "a;b\n1;2\n3;4\n5;6"):
+        (path := tmp_path / "a.csv").write_text(labels)
+        assert read_numbers(path).tolist() == [[1, 2], [3, 4], [5, 6]]
+    path.write_text("NA,2\n3,4\n5,6")
+    with pytest.raises(InputError, match="row 1, column 1 is not a finite number"):
+        read_numbers(path)
 
 
 def test_a_matrix_may_cover_only_its_own_rows_of_a_mixed_table(tmp_path):

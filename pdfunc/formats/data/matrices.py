@@ -87,11 +87,7 @@ def _from_text(path: Path, is_square: bool = True) -> Array:
     rows = list(delimited.rows(path, lines, _delimiter(lines)))
     while rows and not any(cells[-1].strip() for _, cells in rows):
         rows = [(line, cells[:-1]) for line, cells in rows]
-    if (
-        len(rows) > 1
-        and rows[0][1][0].lower() != "nan"
-        and np.isnan(delimited.number(rows[0][1][0]))
-    ):
+    if len(rows) > 1 and _are_labels(rows[0][1], is_square):
         # Labels stand above, and perhaps beside.
         has_index = not rows[0][1][0].strip()
         rows = [
@@ -111,6 +107,14 @@ def _from_text(path: Path, is_square: bool = True) -> Array:
     columns = list(zip(*(cells for _, cells in rows), strict=True))
     delimited.refuse_unclear_commas(path, [line for line, _ in rows], columns)
     return np.array([delimited.numbers(cells) for _, cells in rows])
+
+
+def _are_labels(cells: list[str], is_square: bool) -> bool:
+    """Only a square's shape would show that a row with one bad cell was taken for labels."""
+    first, rest = cells[0], delimited.numbers(cells)[1:]
+    is_numbered = not first.strip() and np.array_equal(rest, np.arange(len(rest)))  # by pandas
+    is_word = first.lower() != "nan" and np.isnan(delimited.number(first))
+    return bool(is_word and (is_square or is_numbered or np.isnan(rest).all()))
 
 
 def _delimiter(lines: list[str]) -> str:
