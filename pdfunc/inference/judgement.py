@@ -42,7 +42,7 @@ class Finding(NamedTuple):
         """Naming those among the first `count` quantities."""
         places: dict[str, list[int]] = {}
         for row in np.flatnonzero(self.marks[:count]):
-            places.setdefault(labels["quantity"][row], []).append(row)
+            places.setdefault(labels["quantity"][row], []).append(int(row))
         variables = {name: each for name, each in variables_in(labels).items() if name != "Q2"}
         ranges = {name: described(extent(variables, rows)) for name, rows in places.items()}
         names = [f"{name} ({each})" if each else name for name, each in ranges.items()]

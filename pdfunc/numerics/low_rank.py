@@ -72,8 +72,9 @@ def _factors(table: Array) -> tuple[Array, Array] | None:
     left, sizes, right = np.linalg.svd(scaled / np.where(by_row > 0, by_row, 1), False)
     left, right = by_row * left * sizes, right * by_column
     most = int(table.size / sum(table.shape) / _LEAST_GAIN)
-    least = np.count_nonzero(sizes > _ERROR * np.sqrt(table.size))
-    for rank in range(max(least, 1), min(most, np.count_nonzero(sizes > 1e-15 * sizes[0])) + 1):
+    most = min(most, int(np.sum(sizes > 1e-15 * sizes[0])))
+    least = int(np.sum(sizes > _ERROR * np.sqrt(table.size)))
+    for rank in range(max(least, 1), most + 1):
         if (np.abs(left[:, :rank] @ right[:rank] - table) <= _ERROR * np.abs(table)).all():
             return left[:, :rank], right[:rank]
     return None
