@@ -60,8 +60,9 @@ class _Tangent(NamedTuple):
         result = np.zeros(vectors.shape)
         if self.table.is_hadronic:
             matrix = self.table.flat[min(row, len(self.values) - 1)]
-            own = vectors[self.columns].astype(matrix.dtype)
-            result[self.columns] = (matrix @ own + matrix.T @ own) / 2
+            size = np.abs(vectors).max(initial=1e-300)  # single precision must not overflow
+            own = (vectors[self.columns] / size).astype(matrix.dtype)
+            result[self.columns] = size / 2 * (matrix @ own + matrix.T @ own).astype(float)
         return result
 
 
@@ -157,7 +158,8 @@ def _tamed(steps: Array, parts: list[_Linearised], errors: Array) -> Array:
     bends = np.full(len(steps), _LARGEST_BEND)
     for part in parts if len(steps) else ():
         rest = np.abs(part.exact(steps) - part.values - steps @ part.slopes.T)
-        bends = np.fmax(bends, (rest / errors[part.process.rows]).max(axis=1))
+        shares = np.nan_to_num(rest / errors[part.process.rows], nan=np.inf, posinf=np.inf)
+        bends = np.maximum(bends, shares.max(axis=1))
     return steps * np.sqrt(_LARGEST_BEND / bends)[:, None]
 
 
