@@ -117,12 +117,13 @@ def network(library, layers, values):
     return values @ layers[-1][0] + layers[-1][1]
 
 
-def in_jax(case, theory, arrays):
+def in_jax(case, theory, arrays, *shared):
+    """`theory` gets the `shared` arrays first: as constants, large ones take long to compile."""
     inputs, (first, second), each = single(case.job.inputs), ADAM_DECAYS, jax.tree.map
 
-    def train(layers, factors, targets, training, validation):
+    def train(shared, layers, factors, targets, training, validation):
         def losses(layers):
-            squares = (theory(network(jnp, layers, inputs) * factors) - targets) ** 2
+            squares = (theory(*shared, network(jnp, layers, inputs) * factors) - targets) ** 2
             return (squares * training).sum(), (squares * validation).sum()
 
         def epoch(state, given):
@@ -138,11 +139,11 @@ def in_jax(case, theory, arrays):
             return (layers, m, v, best, jnp.minimum(loss, lowest)), None
 
         zeros, rates = each(jnp.zeros_like, layers), single(case.job.rates)
-        schedule = jnp.arange(1.0, len(rates) + 1), rates
+        schedule = single(np.arange(1.0, len(rates) + 1)), rates
         return jax.lax.scan(epoch, (layers, zeros, zeros, layers, jnp.inf), schedule)[0][3:]
 
-    compiled, layers = jax.jit(jax.vmap(train)), list(case.layers())
-    return lambda: np.asarray(compiled(layers, *arrays)[1])
+    compiled, layers = jax.jit(jax.vmap(train, (None, 0, 0, 0, 0, 0))), list(case.layers())
+    return lambda: np.asarray(compiled(shared, layers, *arrays)[1])
 
 
 def in_torch(case):
