@@ -83,10 +83,10 @@ TRIALS ?= 100
 GLOBAL := configs/global.yaml --set theory.tables=$(TABLES)
 GLOBAL_COVERAGE := $(BIN)/pdfunc coverage $(GLOBAL) --set search.starts=1 --trials $(TRIALS)
 GLOBAL_REPLICAS := replicas: {replicas: 30}, \
-	replicas_cv: {method: replicas, replicas: 30, partition_fraction: 0.6}
+	replicas_cv: {method: replicas, replicas: 10, partition_fraction: 0.6}
 GLOBAL_NETWORKS := network: {replicas: 16, layers: [25, 20]}
 
-# Exit status 3 is expected: docs/global.md says which results are flagged, and why.
+# Exit status 3 says that some trials were flagged; they stay in the estimate.
 global: $(INSTALLED)  ## the figures of docs/global.md; TABLES=FOLDER, TRIALS=100
 	$(BIN)/pdfunc fit $(GLOBAL)
 	$(GLOBAL_COVERAGE) --set 'methods={hessian: {}, $(GLOBAL_REPLICAS)}' || test $$? = 3
