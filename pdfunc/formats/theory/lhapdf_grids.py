@@ -1,7 +1,7 @@
 """LHAPDF's interpolation and extrapolation (arXiv:1412.7420), for all members at once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -56,6 +56,13 @@ class Grid:
         else:
             values = self._continued_in_x(x, scale)
         return np.maximum(values, self.floor)
+
+    def sum_at(self, partons: Array, x: Array, scale: float) -> Array:
+        """[member, x]: the first partons with these weights. The others are not interpolated."""
+        (used,) = np.nonzero(partons)
+        subgrids = [grid._replace(values=grid.values[..., used]) for grid in self.subgrids]
+        floor = np.asarray(self.floor)[used] if np.ndim(self.floor) else self.floor
+        return replace(self, subgrids=subgrids, floor=floor).at(x, scale) @ partons[used]
 
     def _inside(self, x: Array, scale: float) -> Array:
         """Linear in the values, so the members share its weights."""

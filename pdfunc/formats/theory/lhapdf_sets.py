@@ -95,7 +95,10 @@ def read_set(path: Path, members: Sequence[int] | None = None, info: Path | None
             names = (member_name(info_file(first).stem, k) for k in members or _all(entries, path))
             files = [path / name for name in names]
         for file in (file for file in files if not file.is_file()):
-            raise InputError(f"{path} is not a whole LHAPDF set: it has no {file.name}")
+            raise InputError(
+                f"{path} is not a whole LHAPDF set: it has no {file.name}; fetch it again, or give "
+                "one member's file"
+            )
         found = [read_member(file.name, _content(file)) for file in files]
     entries |= found[0].header
     subgrids = _stacked(found)

@@ -30,7 +30,7 @@ class PublishedSet:
 
     def values(self, partons: Array, x: Array, scale: float) -> Array:
         """[member, x]: the sum of PARTONS with these weights, from the set's own grid."""
-        return self.pdfs.grid.at(x, scale)[..., : len(PARTONS)] @ partons
+        return self.pdfs.grid.sum_at(partons, x, scale)
 
     @property
     def start(self) -> float:

@@ -12,7 +12,7 @@ from pdfunc.error_rules import ErrorRule
 from pdfunc.formats.theory.lhapdf import starting_grid
 from pdfunc.formats.theory.published_sets import read_published
 from pdfunc.model.forms.base import Form, PublishedMembers
-from pdfunc.model.qcd.flavours import GLUON, PARTONS
+from pdfunc.model.qcd.flavours import FLAVOURS, GLUON, PARTONS
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
 
@@ -29,16 +29,16 @@ class MemberValues:
     start: float
     flavours: int
     """At the starting scale."""
-    _known: dict[tuple[float | None, bytes], Array] = field(default_factory=dict, repr=False)
+    _known: dict[tuple[float | None, bytes, bytes], Array] = field(default_factory=dict, repr=False)
 
-    def at(self, x: Array, scale: float | None) -> Array:
-        """x f[member, x, parton]. None is the starting scale."""
-        if (values := self._known.get(key := (scale, x.tobytes()))) is None:
+    def at(self, partons: Array, x: Array, scale: float | None) -> Array:
+        """[member, x]: a sum of partons. None is the starting scale."""
+        if (values := self._known.get(key := (scale, partons.tobytes(), x.tobytes()))) is None:
             pdfs = read_published(self.path, self.info).pdfs
             grid = pdfs.grid
             if scale is None:
                 grid, scale = starting_grid(pdfs, self.start, self.flavours)
-            values = grid.at(x, scale)[..., : len(PARTONS)]
+            values = grid.sum_at(partons, x, scale)
             if values.size + sum(each.size for each in self._known.values()) < _CELLS_KEPT:
                 self._known[key] = values
         return values
@@ -50,7 +50,8 @@ class MemberValues:
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The active partons, without a strange or charm antiquark that equals its quark."""
-        values = dict(zip(PARTONS, self.at(np.geomspace(1e-5, 0.9, 40), None).T, strict=True))
+        x = np.geomspace(1e-5, 0.9, 40)
+        values = {name: self.at(FLAVOURS[name], x, None) for name in PARTONS}
         return tuple(
             name
             for name in PARTONS[GLUON - self.flavours : GLUON + self.flavours + 1]
@@ -77,12 +78,12 @@ class SetForm(Form):
         return self.values.names
 
     def at(self, name: str, x: Array) -> Node:
-        return self._mixed(self.values.at(x, None)[..., PARTONS.index(name)])
+        return self._mixed(self.values.at(FLAVOURS[name], x, None))
 
     def tabulated(self, partons: Array, x: Array, scale: float) -> Node | None:
         low, high = self.values.scales
         is_known = self.has_own_scales and low <= scale <= high * (1 + 1e-5)
-        return self._mixed(self.values.at(x, scale) @ partons) if is_known else None
+        return self._mixed(self.values.at(partons, x, scale)) if is_known else None
 
     def evolved(self) -> "SetForm":
         return replace(self, has_own_scales=False)

@@ -127,6 +127,8 @@ class Network(Method):
             if not can_be_direct:
                 raise InputError("this theory or likelihood needs PDFs; set it to pdfs", ("fit",))
             return Wiring.direct(model, data)
+        if model.form.published:
+            raise InputError("a network would replace the published set; use hessian or replicas")
         wiring = Wiring.through_theory(model, data)
         if not wiring.outputs:
             obstacle = "the data depend on no PDF with a free parameter"
