@@ -10,8 +10,6 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from pdfunc.arrays import Array
 from pdfunc.inference.objective import Objective
 from pdfunc.numerics.fitting.least_squares import Solutions
@@ -67,5 +65,5 @@ def _key(objective: Objective, starts: Array, options: dict[str, Any]) -> str:
     digest, parameters = hashlib.sha256(repr(options).encode()), objective.parameters
     residuals = objective.residuals(starts[:8])
     for each in (starts, parameters.lower, parameters.upper, objective.target, residuals):
-        digest.update(np.ascontiguousarray(each))
+        digest.update(each.tobytes())
     return digest.hexdigest()[:24]

@@ -17,7 +17,7 @@ _LIGHT, _MOST_MODES = 1e-5, 16
 
 def density_of(objective: Objective, coordinates: Coordinates) -> Density:
     prior_rows = np.arange(objective.points, objective.measurements)
-    backward = objective.backward and objective.backward.tape()
+    backward = objective.backward.tape() if objective.backward else None
     return Density(objective.tape(), objective.target, prior_rows, coordinates, backward)
 
 

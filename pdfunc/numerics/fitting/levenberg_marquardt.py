@@ -55,6 +55,10 @@ def solve_all(
     shared_start, validates = len(starts) == 1 and len(training) == 0, len(training) > 0
     point, trial, scale, size = scratch.point, scratch.trial, scratch.scale, len(scratch.point)
     patience = _PLAIN_STEPS if size >= _MANY_PARAMETERS else _PLAIN_STEPS_OF_FEW
+    converged: bool | np.bool
+    has_rows: bool | np.bool
+    in_valley: bool | np.bool
+    is_bent: bool | np.bool
     for fit in range(len(result.chi2)):
         set_goal(targets, noise, training, fit, scratch.goal)
         normal, trial_normal = scratch.normal, scratch.trial_normal
