@@ -99,7 +99,7 @@ class Experiment:
             if weighing.agrees_with(problem):
                 break
         else:
-            flags.append("the hyperparameters did not settle; narrow their ranges, or sample them")
+            flags.append("the hyperparameters did not converge; narrow their ranges or sample them")
         normalisation = experiment.objective.log_normalisation + weighing.log_correction
         objective = replace(experiment.objective, log_normalisation=normalisation)
         return replace(experiment, objective=objective, weighing=weighing, flags=tuple(flags))
@@ -131,7 +131,7 @@ class Experiment:
             gain = experiment.objective.chi2(point) - experiment.minima.chi2[0]
             if is_stable and gain < 1e-3:
                 return experiment
-        return replace(experiment, flags=("the t0 iteration did not settle",))
+        return replace(experiment, flags=("the t0 iteration did not converge",))
 
     @classmethod
     def _searched(

@@ -54,7 +54,7 @@ class EmpiricalBayes(Likelihood):
         lowest = min(maximum.cost for maximum in maxima)
         # A tie goes to the first start, which favours no data set.
         best = next(maximum for maximum in maxima if not maximum.cost > lowest + _TIED)
-        flags = [] if best.is_settled else ["the error scales did not settle"]
+        flags = [] if best.is_settled else ["the error scales did not converge"]
         if any(_is_rival(other, best, is_first=best is maxima[0]) for other in maxima):
             flags.append(
                 "the evidence is nearly as high with the blame on another data set, and the "

@@ -96,7 +96,7 @@ def merged(
         )
     if rounds and not rounds.is_stable:
         flags.append(
-            f"the preprocessing ranges did not settle in {ROUNDS} rounds; give them in the config"
+            f"the preprocessing ranges did not converge in {ROUNDS} rounds; give them in the config"
         )
     if count > 1:
         grid = curves(wiring, members, _CURVE_POINTS)

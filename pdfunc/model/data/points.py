@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -72,8 +72,11 @@ class Data:
             name: np.concatenate([p.kinematics.get(name, np.full(len(p), np.nan)) for p in parts])
             for name in dict.fromkeys(name for part in parts for name in part.kinematics)
         }
+        joined: dict[str, Any] = {
+            name: np.concatenate([getattr(p, name) for p in parts]) for name in _PER_POINT
+        }
         return cls(
-            **{name: np.concatenate([getattr(p, name) for p in parts]) for name in _PER_POINT},
+            **joined,
             kinematics=kinematics,
             sources=tuple(sources),
             additive=shifts[0],
