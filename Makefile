@@ -6,7 +6,7 @@ PIP := $(BIN)/python -m pip install --quiet
 # pip does this for every package but an editable one, and Python may be told not to.
 BYTECODE := $(BIN)/python -m compileall -q pdfunc
 
-.PHONY: help demo test validate lint test-lowest test-newest test-processors check-install \
+.PHONY: help demo test test-slow validate lint test-lowest test-newest test-processors check-install \
 	audit bench paper hera global choosing remedies lock
 
 help:  ## list these targets
@@ -19,7 +19,10 @@ demo: $(INSTALLED)  ## fit the toy and plot it
 # Checks
 
 test: $(INSTALLED)  ## the tests
-	$(BIN)/pytest -q -n 2 -m "not outside"
+	$(BIN)/pytest -q -n 2 -m "not outside and not slow"
+
+test-slow: $(INSTALLED)  ## the tests that start whole processes or long studies
+	$(BIN)/pytest -q -n 2 -m "slow and not outside"
 
 LHAPDF_PYTHON := $(abspath $(VENV)-lhapdf)/bin/python
 export PDFUNC_LHAPDF_PYTHON ?= $(LHAPDF_PYTHON)

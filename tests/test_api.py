@@ -12,6 +12,7 @@ from tests.processes import ENVIRONMENT, results
 from tests.support import CONFIGS, ROOT
 
 
+@pytest.mark.slow
 def test_the_manual_runs_as_a_script_with_no_main_guard(tmp_path):
     manual = (ROOT / "docs" / "api.md").read_text()
     script = "\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL))

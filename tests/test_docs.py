@@ -35,6 +35,7 @@ def run_script(lines, folder):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs_and_finds_what_it_says(tmp_path):
     page = ROOT / "docs" / "tutorial.md"
     (tmp_path / "points.csv").write_text(blocks(page, "csv")[0])
@@ -46,6 +47,7 @@ def test_the_tutorial_runs_and_finds_what_it_says(tmp_path):
     assert calibrated.summary["methods"]["replicas_cv"]["calibration_factor"] < 0.7
 
 
+@pytest.mark.slow
 def test_the_readme_commands_run(tmp_path):
     """With fewer trials; `make paper` runs all 500."""
     shutil.copytree(CONFIGS, tmp_path / "configs")

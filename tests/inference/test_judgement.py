@@ -35,6 +35,7 @@ def test_minima_are_weighed_by_their_mass_and_bounds_are_noticed(case, name, rea
     assert not run.ok
 
 
+@pytest.mark.slow
 def test_the_search_goes_on_until_the_fit_is_good(case):
     run = case("missed_minimum", **{"methods.nested.live_points": 100})
     assert run.ok

@@ -7,6 +7,8 @@ from scipy import integrate, stats
 from tests.measurements import RIVALS, SCALES, constant, scale_density
 from tests.support import parameters_of
 
+pytestmark = pytest.mark.slow
+
 VALUES, ERRORS = np.array([0.0, 1.0, -0.5, 4.0, 2.5, 5.0]), np.array([1, 1, 1, 1, 1.5, 1.5])
 SHIFTS, RANGE = np.array([0.5, 0.5, 0.5, -0.3, -0.3, 0]), [-10, 15]
 

@@ -36,7 +36,14 @@ def test_certified_values(outside_files, cli, tmp_path, name, start):
     }
     (tmp_path / "nist.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
     result = cli("fit", "nist.yaml")
-    assert result.exit_code == 0, result.output
-    mean, std = parameters_of(pdfunc.load(result.stdout.splitlines()[-1]), "hessian")
+    run = pdfunc.load(result.stdout.splitlines()[-1])
+    marked = run.table("bands").query("status != 'ok'")
+    if name == "MGH09":  # it has a second minimum only 2.6 higher in chi2
+        assert "misses a mode" in result.output
+    elif name == "Eckerle4":  # far down its Gaussian's tails, an error exceeds half the value
+        assert (marked["std"] > marked["mean"] / 2).all()
+    else:
+        assert result.exit_code == 0, result.output
+    mean, std = parameters_of(run, "hessian")
     np.testing.assert_allclose(mean, rows[:, 2], rtol=1e-5)
     np.testing.assert_allclose(std, rows[:, 3], rtol=1e-4)

@@ -34,7 +34,10 @@ def test_lhapdf_returns_our_bands(hera, lhapdf, tmp_path, label, kind):
     assert (error_type, alpha_s) == (kind, pytest.approx(0.118, rel=1e-4))
     for (name, scale), theirs in zip(cases, bands, strict=True):
         ours = hera.band(label, name, X, scale)
-        np.testing.assert_allclose(np.transpose(theirs), ours, rtol=5e-3, err_msg=f"{name} {scale}")
+        # Charm at x = 0.7 is 2e-8, where a grid's interpolation errs by 1e-10.
+        np.testing.assert_allclose(
+            np.transpose(theirs), ours, 5e-3, 1e-10, err_msg=f"{name} {scale}"
+        )
 
 
 def gluon_of_members(folder):

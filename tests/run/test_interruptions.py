@@ -26,6 +26,8 @@ from tests.processes import (
     write_config,
 )
 
+pytestmark = pytest.mark.slow
+
 
 @contextmanager
 def under_way(folder, workers):

@@ -111,4 +111,4 @@ def test_a_table_name_from_a_stored_task_stays_inside(tmp_path):
 
 def test_a_link_to_the_run_itself_is_welcome(run, tmp_path):
     (tmp_path / "latest").symlink_to(run)
-    assert pdfunc.load(tmp_path / "latest").band("hessian", "q1").std > 0
+    assert pdfunc.load(tmp_path / "latest").band("hessian", "q1", 0.5).std > 0

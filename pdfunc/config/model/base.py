@@ -129,6 +129,11 @@ class ModelConfig(Options):
                 entries, self.parameter_names, signatures, self.free_parameters()
             )
 
+    @property
+    def is_constant_in_x(self) -> bool:
+        """Whether every PDF is a function of x in name only."""
+        return False
+
     def origin_of(self, variable: str) -> Key | None:
         """The key whose formula brings a kinematic variable into the PDFs, if one does."""
         return None

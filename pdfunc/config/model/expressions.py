@@ -72,6 +72,11 @@ class ExpressionModel(ModelConfig):
     def signatures(self) -> Signatures:
         return {name: each.variables for name, each in self.definitions().items()}
 
+    @property
+    def is_constant_in_x(self) -> bool:
+        names = {name for each in self.definitions().values() for name in each.names}
+        return bool(self.pdfs) and names <= {*self.parameter_names, *self.pdfs}
+
     def origin_of(self, variable: str) -> Key | None:
         found = (name for name, each in self.definitions().items() if variable in each.names)
         return next((("pdfs", name) for name in found if variable != "x"), None)

@@ -64,6 +64,8 @@ def _refuse_unknown_variables(
                     "parameters, PDFs and the data's columns)",
                     model.origin_of(variable) or ("observables", name),
                 )
+            if variable == "x" and model.is_constant_in_x and set(each.uses) <= {*model.pdf_names}:
+                continue
             if (lacks := rows & np.isnan(data.kinematics[variable])).any():
                 raise InputError(
                     f"depends on {variable}, and the data set {data.datasets[lacks][0]} has no "

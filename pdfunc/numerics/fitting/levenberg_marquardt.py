@@ -70,6 +70,7 @@ def solve_all(
         damping, growth, promised = max(settings.damping, _LEAST_DAMPING), 2.0, 0.0
         converged = has_rows = in_valley = is_bent = np.False_
         evaluations = valley_steps = 0
+        met_edge = False
         while evaluations < settings.max_evaluations:
             evaluations += 1
             rows, values, validation = system.rows, system.rows, 0.0
@@ -114,13 +115,14 @@ def solve_all(
                     if keep:
                         kept[p] = trial[p]
                 if in_valley and valley_steps % _STALL == 0:
-                    converged = milestone - chi2 <= settings.tolerance
-                    if converged:
-                        break  # a valley that is level as far as it can be followed
-                    milestone = chi2
+                    if milestone - chi2 <= settings.tolerance:
+                        converged = not met_edge  # a level valley, unless the model ends there
+                        break
+                    milestone, met_edge = chi2, False
             elif evaluations == 1:
                 break
             else:
+                met_edge = met_edge or not is_finite
                 least = _DAMPING_IN_A_VALLEY if in_valley else _DAMPING_AFTER_A_MISS
                 damping, growth = max(damping * growth, least), growth * 2
             if has_rows and not in_valley and (evaluations >= patience or not accepted):

@@ -36,6 +36,7 @@ def test_hera_shares_169_multiplicative_sources(load):
     assert not data.additive.any()
 
 
+@pytest.mark.slow
 def test_bcdms_by_name_fits_as_its_table_and_needs_no_package_again(fit, monkeypatch):
     only_hessian = {"methods": {"hessian": {}}}
     table = fit(CONFIGS / "bcdms.yaml", overrides=only_hessian)

@@ -67,6 +67,7 @@ def test_an_unclear_result_names_its_fault(tmp_path, table, message):
         _read(tmp_path, table.to_csv())
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs_and_finds_what_it_says(cli, tmp_path, monkeypatch):
     lines = "".join(blocks(ROOT / "docs" / "external.md", "sh"))
     lines = lines.replace("200", "100").replace(".yaml --", ".yaml --workers 1 --")

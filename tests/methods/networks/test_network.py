@@ -37,6 +37,7 @@ def toy_experiments(count, unit=1.0):
 @pytest.mark.parametrize("unit", [1e-3, 1, 1e3])
 @pytest.mark.parametrize("target", ["pdfs", "observables"])
 @pytest.mark.parametrize("preprocessing", ["auto", False])
+@pytest.mark.slow
 def test_defaults_converge_in_any_units(target, unit, preprocessing):
     options = {"fit": target, "preprocessing": preprocessing}
     ensembles = [train(each, **options)[0] for each in toy_experiments(20, unit)]
@@ -218,6 +219,7 @@ def test_preprocessing_ranges_settle_near_the_true_exponents(unit):
     assert np.all(np.ptp(drawn, axis=0) > (high - low) / 2)
 
 
+@pytest.mark.slow
 def test_the_default_band_holds_the_steep_end_of_the_data(tmp_path):
     """At 68% or more, fewer than 12 hits in 30 have a chance of 0.05%."""
     methods = {"network": {"replicas": 32}}

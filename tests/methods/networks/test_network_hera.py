@@ -16,6 +16,8 @@ from pdfunc.numerics.networks.fused_trainer import FusedTrainer
 from pdfunc.numerics.networks.torch_trainer import TorchTrainer
 from tests.support import CONFIGS, experiment_of
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def hera():

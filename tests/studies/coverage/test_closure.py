@@ -39,6 +39,7 @@ def constant(tmp_path):
         ({"shift": {"A": 1}}, 1 / 2, 1),
     ],
 )
+@pytest.mark.slow
 def test_planted_faults_lower_the_coverage_as_they_must(
     coverage, constant, closure, reported_variance, bias
 ):
@@ -62,6 +63,7 @@ def test_a_truth_of_another_form_is_found_out(coverage):
     )
 
 
+@pytest.mark.slow
 def test_derived_quantities_are_computed_for_each_member(fit, coverage):
     config = BOTH | {"derived": {"ratio": "q2/q1", "moment": {"integral": "x*q1"}}}
     run = fit(config)

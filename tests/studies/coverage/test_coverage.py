@@ -35,6 +35,7 @@ def assert_plain_methods_cover(results):
         assert abs(results[label]["xi"] - 0.683) < 3 * results[label]["xi_error"]
 
 
+@pytest.mark.slow
 def test_the_papers_toy(coverage):
     run = coverage({"data": {"toy": {"points": 50}}, "methods": METHODS}, 600)
     results = run.summary["methods"]
@@ -53,12 +54,14 @@ def test_the_papers_toy(coverage):
     assert set(run.table("coverage")["quantity"]) == {"sigma1", "sigma2", "q1", "q2"}
 
 
+@pytest.mark.slow
 def test_the_talks_toy(coverage):
     methods = {label: METHODS[label] for label in EXPECTED}
     run = coverage(CONFIGS / "events.yaml", 600, overrides={"methods": methods})
     assert_plain_methods_cover(run.summary["methods"])
 
 
+@pytest.mark.slow
 def test_measured_data_keep_their_covariance_and_take_their_best_fit_as_the_truth(coverage):
     run = coverage(CONFIGS / "bcdms.yaml", 200, overrides={"methods": METHODS})
     results = run.summary["methods"]
@@ -87,6 +90,7 @@ def test_the_first_trial_is_the_fit(fit, coverage):
     assert coverage(config, 3).table("bands").equals(fit(config).table("bands"))
 
 
+@pytest.mark.slow
 def test_the_numbers_do_not_depend_on_the_workers(fit, coverage):
     config = {"methods": METHODS}
     assert (

@@ -108,6 +108,7 @@ def test_a_pdf_that_misses_beyond_the_data_is_the_headline(cli):
     assert pdf["interval_coverage"].mean() == pytest.approx(result["pdf_interval_coverage"])
 
 
+@pytest.mark.slow
 def test_a_skewed_band_is_too_wide_where_its_interval_is_right(coverage):
     run = coverage(CASES / "skewed_ratio.yaml", 150, overrides={"methods": {"replicas": {}}})
     last = run.table("coverage").query("quantity == 'du'").iloc[-1]
