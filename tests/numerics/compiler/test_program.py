@@ -1,4 +1,5 @@
 import pickle
+from functools import cache
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ from scipy import sparse
 from scipy.differentiate import jacobian
 
 from pdfunc.numerics import graph
-from pdfunc.numerics.compiler import machine_code
+from pdfunc.numerics.compiler import machine_code, program
 from pdfunc.numerics.compiler.program import Program
 
 A, B, C = map(graph.parameter, range(3))
@@ -67,7 +68,8 @@ def test_a_long_sum_survives_pickling():
 
 def test_other_data_and_a_new_process_compile_nothing(monkeypatch):
     Program(graph.constant(np.linspace(0.1, 0.5, 30)) ** A * B, 3).tape()
-    machine_code.load_module.cache_clear()
+    # Clearing the real cache would free code that other tests still point to.
+    monkeypatch.setattr(program, "load_module", cache(machine_code.load_module.__wrapped__))
     monkeypatch.setattr(machine_code, "_compile", lambda *_: pytest.fail("compiled again"))
     x = np.linspace(2, 3, 77)
     values = Program(graph.constant(x) ** A * B, 3)(POINT[None])[0]
