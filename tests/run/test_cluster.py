@@ -22,11 +22,11 @@ from tests.processes import (
 )
 from tests.support import CONFIGS
 
+pytestmark = pytest.mark.slow
+
 # The command line's own scheduler and worker would serve HTTP on every interface.
 _SERVE = """
 import asyncio, sys, distributed
-
-pytestmark = pytest.mark.slow
 async def serve(kind, *arguments, **options):
     local = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
     async with kind(*arguments, **local, **options) as server:
