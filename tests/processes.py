@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -29,6 +30,8 @@ def write_config(folder, content):
 def running(*command, **options):
     """A process in a group of its own, as in a terminal. Nothing of it outlives the block."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "env": ENVIRONMENT}
+    # A shell's background job ignores Ctrl-C, and so would its children.
+    pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(
         list(map(str, command)), text=True, start_new_session=True, **pipes | options
     ) as process:
