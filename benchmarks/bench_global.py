@@ -15,7 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 from scipy.optimize import least_squares
 
-from benchmarks.bench_networks import Case, in_jax
+from benchmarks.bench_networks import GLOBAL_RANGES, Case, in_jax
 from benchmarks.dense_tables import DenseTables, evaluated_by_jax
 from benchmarks.harness import Ratio
 from benchmarks.models import CONFIGS, GLOBAL_TABLES
@@ -153,10 +153,7 @@ def hmc(experiment, tables):
 
 
 def network(experiment, tables):
-    ranges = {name: [[-0.1, 0.5], [3, 6]] for name in tables.names}
-    ranges |= {name: [[0.5, 1], [2, 4]] for name in ("xuv", "xdv")}
-    options = {"layers": [25, 20], "replicas": 16}
-    case = Case(experiment, ranges, epochs=PEER_EPOCHS, **options)
+    case = Case(experiment, GLOBAL_RANGES, epochs=PEER_EPOCHS, layers=[25, 20], replicas=16)
     method, training = case.method.model_copy(update={"epochs": EPOCHS}), case.training
     refined, _ = apply_all([method], experiment)
     found, seconds = checked(method, refined)

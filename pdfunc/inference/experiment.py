@@ -151,7 +151,13 @@ class Experiment:
     @cached_property
     def survey(self) -> Survey:
         """What every method's band is checked against. It is made once for all of them."""
-        return Survey(self.objective.compressed, self.minima, self.problem, self.streams)
+        objective = self.objective.compressed
+        return Survey(objective, self.minima, self.problem, self.streams, self.is_linear)
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether chi2 is one parabola. A likelihood may have put its own program in."""
+        return self.objective.program is self.problem.model.program and self.problem.model.is_linear
 
     def at(self, reference: Array) -> "Experiment":
         """With another t0, for judging predictions that were not fitted."""

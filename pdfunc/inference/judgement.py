@@ -67,12 +67,12 @@ class _Checks:
         self.survey, self.ensemble, self.claim = survey, ensemble, claim
 
     def run(self) -> Iterator[tuple[Array, str]]:
-        survey, is_linear = self.survey, self.ensemble.kind == "eigenvectors"
+        survey, is_hessian = self.survey, self.ensemble.kind == "eigenvectors"
         if self.claim.only_minimises:
             if survey.shape.flat:
                 yield survey.undetermined, "chi2 is flat: the data do not determine {}"
             yield from self._bounds()
-        if survey.is_gaussian and not is_linear:
+        if survey.is_gaussian and not is_hessian:
             return
         few = self.ensemble.thinned(_MOST_MEMBERS)
         values = survey.values(few.parameters)
@@ -81,7 +81,7 @@ class _Checks:
         yield from self._other_minima(mean, std)
         if (posterior := survey.posterior) is not None:
             yield self._beside_posterior(ends, posterior)
-        elif is_linear:
+        elif is_hessian:
             own = std / (self.claim.inflation or 1) + survey.rounding
             is_unlike = np.abs(own / (survey.widths + survey.rounding) - 1) > _WIDTH_OFF
             lower, upper = survey.profile(is_unlike & (self.claim.inflation is not None))

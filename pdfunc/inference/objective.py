@@ -18,7 +18,7 @@ from pdfunc.numerics.fitting.whitening import WhitenedTape, Whitener
 from pdfunc.numerics.graph import Node
 from pdfunc.numerics.graph.algebra import gradients
 
-_FITS_WORTH_COMPRESSING = 4
+_FITS_WORTH_COMPRESSING, _WARM_STEPS = 4, 4
 _COSTLY_JACOBIAN = 2_000_000  # parameters x operations, from which a second program pays
 _COSTLY_SYSTEMATICS = 50_000  # points x sources
 
@@ -131,13 +131,19 @@ class Objective:
         is_cold = options.get("damping") != 0
         if options.get("training") is not None:
             fitted = self._absorbed  # compressed rows must never be split
-        elif self.prediction_table and (count >= _FITS_WORTH_COMPRESSING or is_cold):
+        elif self.prediction_table and (is_cold or self._is_worth_compressing(count)):
             if noise is not None:
                 targets = targets + np.pad(noise, [(0, 0), (0, targets.size - noise.shape[1])])
             fitted, (targets, outside), noise = self.compressed, self._compress(targets), None
         bounds = self.parameters.lower, self.parameters.upper
         solutions = solve(fitted.tape(), targets, starts, *bounds, noise=noise, **options)
         return solutions._replace(chi2=solutions.chi2 + outside)
+
+    def _is_worth_compressing(self, fits: int) -> bool:
+        """Compression whitens each column of the table once, and a fit each derivative often."""
+        assert self.prediction_table is not None
+        columns = self.prediction_table.table.shape[1]
+        return fits >= _FITS_WORTH_COMPRESSING or _WARM_STEPS * len(self.parameters) > columns
 
     def for_exploring(self, point: Array) -> "Objective":
         """A cheap likeness, for finding where the minima lie.

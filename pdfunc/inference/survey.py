@@ -41,14 +41,19 @@ class Survey:
     """Its quantities are the rows of a band, with the data's thinned, then the parameters."""
 
     def __init__(
-        self, objective: Objective, minima: Minima, problem: Problem, streams: Streams
+        self,
+        objective: Objective,
+        minima: Minima,
+        problem: Problem,
+        streams: Streams,
+        is_linear: bool,
     ) -> None:
         self.objective, self.minima, self.streams = objective, minima, streams
         self.model, self.best = problem.model, minima.best
         points, rows = len(problem.data), problem.model.evaluate.size
         chosen = np.linspace(0, points - 1, min(points, _MOST_POINTS)).round().astype(int)
         self.rows = np.r_[chosen, points:rows]
-        self.is_linear = objective.program is self.model.program and self.model.is_linear
+        self.is_linear = is_linear
         """Then nothing needs to be probed."""
         self.shape = curvature(objective, self.best)
         self.centre = self.values(self.best[None])[0]

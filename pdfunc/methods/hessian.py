@@ -58,8 +58,7 @@ class Hessian(Method):
 
     def run(self, experiment: Experiment, part: int) -> Ensemble:
         objective, best = experiment.objective, experiment.minima.best
-        model = experiment.problem.model
-        is_linear = objective.program is model.program and model.is_linear
+        is_linear = experiment.is_linear
         shape = curvature(objective, best, exact=self.curvature == "exact" and not is_linear)
         count = len(experiment.problem.parameters)
         rays = Rays(experiment, _without_nuisances(shape.steps, count), self.step == "small")

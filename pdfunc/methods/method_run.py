@@ -60,6 +60,11 @@ class MethodRun:
             pieces.append([(prepared, component, part) for part in range(count)])
         return cls(method, experiment, components, pieces)
 
+    def method_after(self, hints: Hints) -> Method:
+        """What to run again. Finer tables alone leave what it took from the data as it is."""
+        is_kept = len(self.components) == 1 and not hints.minima
+        return self.pieces[0][0][0] if is_kept else self.method
+
     def run_pieces(self) -> list[list[Ensemble]]:
         return [[run_piece(*piece) for piece in pieces] for pieces in self.pieces]
 
@@ -127,12 +132,13 @@ def apply_all(
 ) -> tuple[Experiment, list[tuple[Ensemble, Band, float]]]:
     """The last experiment, with each method's result and seconds. All start again after `Hints`."""
     outcomes = []
-    for method in methods:
+    for number, method in enumerate(methods):
         start = time.perf_counter()
         method_run = MethodRun.of(method, experiment)
         parts = method_run.run_pieces()
-        if revised := method_run.hints(parts).revised(experiment):
-            return apply_all(methods, revised)
+        if revised := (hints := method_run.hints(parts)).revised(experiment):
+            again = [*methods[:number], method_run.method_after(hints), *methods[number + 1 :]]
+            return apply_all(again, revised)
         outcomes.append((*method_run.finish(parts), time.perf_counter() - start))
     return experiment, outcomes
 

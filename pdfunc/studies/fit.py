@@ -1,6 +1,7 @@
 """Every method on one data set."""
 
 import time
+from collections.abc import Mapping
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -38,7 +39,8 @@ class Fit(Study):
 
     @cached_property
     def round(self) -> "_Round":
-        return _Round.of(self.config, Experiment.prepare(self.problem, Streams(self.config.seed)))
+        experiment = Experiment.prepare(self.problem, Streams(self.config.seed))
+        return _Round.of(self.config, self.config.methods, experiment)
 
     @property
     def experiment(self) -> Experiment:
@@ -64,7 +66,9 @@ class Fit(Study):
             for known, new in zip(hints, method_run.hints(self._parts[label][0]), strict=True):
                 known.extend(new)
         if revised := hints.revised(self.experiment):
-            self.round = _Round.of(self.config, revised)
+            runs = self.round.method_runs.items()
+            methods = {label: each.method_after(hints) for label, each in runs}
+            self.round = _Round.of(self.config, methods, revised)
         return revised is not None
 
     def reduce(self, writer: RunWriter) -> dict[str, Any]:
@@ -131,12 +135,12 @@ class _Round(NamedTuple):
     method_runs: dict[str, MethodRun]
 
     @classmethod
-    def of(cls, config: Config, experiment: Experiment) -> "_Round":
+    def of(cls, config: Config, methods: Mapping[str, Method], experiment: Experiment) -> "_Round":
         scans, hints = scan_tables(config.scans, experiment)
         if hints and experiment.can_be_revised:
-            return cls.of(config, experiment.revised(hints))
-        methods = config.methods.items()
-        return cls(experiment, scans, {name: MethodRun.of(m, experiment) for name, m in methods})
+            return cls.of(config, config.methods, experiment.revised(hints))
+        runs = {label: MethodRun.of(method, experiment) for label, method in methods.items()}
+        return cls(experiment, scans, runs)
 
 
 def _timed_piece(method: Method, experiment: Experiment, part: int) -> Result:

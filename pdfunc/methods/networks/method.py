@@ -203,6 +203,8 @@ class Network(Method):
     def prepare(self, experiment: Experiment) -> Self:
         prepared, training = self.model_copy(), self.training(experiment)
         prepared._training, outputs = training, training.wiring.outputs
+        if self._rounds:  # found on coarser tables, which are good enough for ranges
+            return prepared
         if isinstance(self.preprocessing, dict) and self.preprocessing:
             given = [self.preprocessing[name] for name in outputs]
             prepared._rounds = Rounds(np.array([[[g.alpha, g.beta] for g in given]]), True)

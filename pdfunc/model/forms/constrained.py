@@ -8,10 +8,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from pdfunc.arrays import Array
 from pdfunc.errors import InputError, Key
-from pdfunc.model.expressions import Expression
 from pdfunc.model.forms.base import Form
-from pdfunc.model.forms.expressions import ExpressionForm
-from pdfunc.model.scope import Place
+from pdfunc.model.forms.expressions import ExpressionForm, Formulas
 from pdfunc.numerics import graph
 from pdfunc.numerics.graph import Node
 from pdfunc.numerics.graph.derivatives import partial_derivatives
@@ -54,14 +52,9 @@ class Conditions(ABC):
 
 
 @dataclass(frozen=True)
-class ConstrainedForm(Form):
-    pdfs: Mapping[str, Expression]
+class ConstrainedForm(Formulas):
     given: Mapping[str, Node]
     conditions: tuple[Conditions, ...]
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return tuple(self.pdfs)
 
     @property
     def _unknowns(self) -> list[Unknown]:
@@ -91,10 +84,6 @@ class ConstrainedForm(Form):
         conditions = (each.prepared(*self._open, likely, possible) for each in self.conditions)
         return replace(self, conditions=tuple(conditions))
 
-    @property
-    def definitions(self) -> Mapping[str, Any]:
-        return self.pdfs
-
     def redefined(
         self, definitions: Mapping[str, Any], parameters: Mapping[str, Node], step: float | None
     ) -> Form:
@@ -110,15 +99,6 @@ class ConstrainedForm(Form):
         rows = [row for each in self.conditions for row in each.rows(*self._open)]
         solution = _eliminate(rows, self._unknowns)
         return {**self.given, **dict(zip(self.solved, solution, strict=True))}
-
-    def at(self, name: str, x: Array) -> Node:
-        return self.on(name, {"x": x})
-
-    def variables(self, name: str) -> tuple[str, ...]:
-        return self.pdfs[name].variables
-
-    def on(self, name: str, place: Place) -> Node:
-        return ExpressionForm(self.pdfs, self.parameters).on(name, place)
 
 
 def linear_parts(node: Node, symbols: Mapping[str, Node], key: Key) -> list[Node]:

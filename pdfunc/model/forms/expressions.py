@@ -12,12 +12,11 @@ from pdfunc.numerics.graph import Node, spread
 
 
 @dataclass(frozen=True)
-class ExpressionForm(Form):
+class Formulas(Form):
     """PDFs written as expressions of their variables, the parameters and each other (Eq. 27)."""
 
     pdfs: Mapping[str, Expression]
     """Ordered so that each uses only those before it."""
-    parameters: Mapping[str, Node]
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -35,6 +34,13 @@ class ExpressionForm(Form):
     @property
     def definitions(self) -> Mapping[str, Any]:
         return self.pdfs
+
+
+@dataclass(frozen=True)
+class ExpressionForm(Formulas):
+    """Formulas whose parameters are all given."""
+
+    parameters: Mapping[str, Node]
 
     def redefined(
         self, definitions: Mapping[str, Any], parameters: Mapping[str, Node], step: float | None
