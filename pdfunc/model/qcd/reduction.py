@@ -26,6 +26,7 @@ _OWN_SHARE, _COMMON_SHARE = 0.3, 0.02  # a parton's prior width: of itself, and 
 _LARGEST_BEND = 0.1  # in a point's errors, over one of the given departures
 _LENGTH = 1.5  # of the prior's correlations, in ln x - 5 (1 - x)
 _SMALL_TABLES = 300_000  # entries in all, up to which nothing is left out
+_FARTHEST, _LEAST_DENOMINATOR = 3.0, 0.01  # in standard deviations; a share of its central value
 _TAIL = 10.0  # of a product of three normal numbers, beside that of two
 
 
@@ -102,6 +103,13 @@ class _Linearised:
         )
         return bool((_TAIL * change * relative**2 < tolerances).all())
 
+    def sensitivities(self, spread: Array) -> Array:
+        """|by_table| where a member has taken the denominator as near to 0 as it may."""
+        if not self.process.denominator:
+            return np.abs(self.by_table)
+        fall = _FARTHEST * np.linalg.norm(self._relative_slopes @ spread, axis=1)
+        return np.abs(self.by_table) / np.maximum(1 - fall, _LEAST_DENOMINATOR)
+
     def times(self, row: int, vectors: Array) -> Array:
         """As `_Tangent.times`, for the second-order term of the prediction itself."""
         pairs = zip(self.by_table[:, row], self.tangents, strict=True)
@@ -176,9 +184,9 @@ def _expanded(
     curved: dict[int, Callable[[Array], Array]] = {}
     for part, places, is_apart in zip(parts, lines.of_tables(), lines.apart, strict=True):
         sources: Sequence[_Tangent | _Linearised] = part.tangents if is_apart else [part]
-        for source, own, by in zip(sources, places, part.by_table, strict=False):
+        for source, own, by in zip(sources, places, part.sensitivities(spread), strict=False):
             values[own], slopes[own] = source.values, source.slopes
-            shares = tolerances[part.process.rows] / (_finite(np.abs(by)) if is_apart else 1)
+            shares = tolerances[part.process.rows] / (_finite(by) if is_apart else 1)
             allowed[own] = shares if len(own) == len(shares) else shares.min()
             is_ratio = not is_apart and part.process.denominator
             if is_ratio or any(table.is_hadronic for table in part.process.tables):
