@@ -20,7 +20,7 @@ from pdfunc.options import Count, Positive
 
 _TARGETS = (0.8, 0.95, 0.99, 0.998, 0.9995, 0.9999)  # the next follows a divergent round
 _OF_NUTS = ("tune", "target_accept", "step_size", "adapt_step_size", "max_tree_depth")
-_MOST_FOR_LOCAL = 20  # parameters; with more, a mixture is seldom near enough for jumps
+_MOST_FOR_LOCAL = 48  # parameters; with more, a mixture is seldom near enough for jumps
 _COSTLY, _ONE_MODE = 5e-6, 0.999  # seconds for a gradient; a share of the posterior
 
 
