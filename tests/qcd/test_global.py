@@ -9,7 +9,7 @@ from pdfunc.config.schema import Config
 from pdfunc.config.source import Source
 from pdfunc.formats.theory.lhapdf import read_forms
 from pdfunc.studies.export.lhapdf import write_lhapdf_set
-from tests.support import CONFIGS
+from tests.support import CONFIGS, experiment_of
 
 GLOBAL = CONFIGS / "global.yaml"
 
@@ -59,6 +59,28 @@ def test_chi2_is_that_of_validphys(nnpdf40, outside_files):
 def test_collider_data_have_their_bin_edges(nnpdf40):
     dijets = nnpdf40[0].select(nnpdf40[0].datasets == "CMS_2JET_7TEV_M12-Y").kinematics
     assert (dijets["m_jj_low"][0], dijets["m_jj_high"][0]) == (197, 296)
+
+
+def test_the_reduced_tables_hold_near_the_pole_of_a_ratio(tables):
+    """SeaQuest's last bin needs antiquarks that the data allow to vanish, as some replicas do."""
+    experiment = experiment_of(GLOBAL, tables | {"search.starts": 1})[1]
+    problem, best = experiment.problem, experiment.minima.best
+    row = np.flatnonzero(problem.data.datasets == "DYE906_Z0_120GEV_DW_PDXSECRATIO")[-1]
+    reduced, steps = problem.model.theory.reduced, experiment.survey.shape.steps
+    (below,) = (part.tangents[1] for part in reduced.parts if row in part.process.rows)
+
+    def share_left(members):
+        changes = problem.model.approximated(members) - reduced.expansion.centre
+        return below.exact(changes)[:, -1] / below.values[-1]
+
+    slopes = share_left(best + 1e-3 * steps) - share_left(best - 1e-3 * steps)
+    noise = np.random.default_rng(1).standard_normal((30, len(problem.data)))
+    members = experiment.objective.minimise(best[None], noise, tolerance=1e-2).parameters
+    for _ in range(10):  # Newton's method, with the slopes at the best fit
+        members += np.outer(0.02 - share_left(members), 2e-3 * slopes @ steps / (slopes @ slopes))
+    np.testing.assert_allclose(share_left(members), 0.02, rtol=0.1)
+    errors = problem.model.theory.errors(problem.model.approximated(members))[:, row]
+    assert np.abs(errors).max() < 0.05 * experiment.covariance.conditional_errors[row]
 
 
 @pytest.fixture(scope="module")

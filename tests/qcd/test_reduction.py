@@ -1,11 +1,14 @@
 """Reduced hadronic tables, against the whole ones."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 
 from pdfunc.inference import approximation, objective
 from pdfunc.inference.posterior import density_of, main_coordinates
 from pdfunc.methods.method_run import MethodRun, apply_all
+from pdfunc.methods.networks import method as networks
 from pdfunc.methods.replicas import Replicas
 from pdfunc.model.qcd import reduction
 from tests.qcd.fk_support import convolved, write_grid
@@ -60,6 +63,23 @@ def test_members_that_it_fails_are_fitted_again_or_flagged(config, monkeypatch):
     exact = model.theory.predict_members(model.form, result.parameters)
     errors = np.abs(model.program(result.parameters) - exact) / last.covariance.conditional_errors
     assert errors.max() == pytest.approx(result.summary["table_error"], rel=1e-3)
+
+
+@pytest.mark.parametrize("trials", [None, 1])
+def test_finer_tables_keep_a_networks_ranges(fit, coverage, config, monkeypatch, trials):
+    calls = Counter()
+
+    def counted(module, name):
+        function = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *given: calls.update([name]) or function(*given))
+
+    counted(networks, "iterate_ranges")
+    counted(approximation, "refined")
+    monkeypatch.setattr(approximation, "ALLOWED", 1e-12)
+    monkeypatch.setattr(approximation, "_FINEST", 2)
+    config = config | {"methods": {"network": {"replicas": 4, "epochs": 20}}}
+    coverage(config, trials) if trials else fit(config)
+    assert calls == {"iterate_ranges": 1, "refined": 1}
 
 
 def test_the_backward_gradient_is_that_of_the_jacobian(config, monkeypatch):

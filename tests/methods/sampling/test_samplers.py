@@ -159,6 +159,22 @@ def test_local_chains_follow_a_curved_funnel(fit, tmp_path):
     assert result["divergences"] == 0
 
 
+@pytest.mark.slow
+def test_hmc_follows_a_valley_among_thirty_parameters(fit, tmp_path):
+    """Given a, b is normal about 4 a^2, which nutpie cannot follow. The rest are unit normals."""
+    observables = {f"y{k}": f"c{k}" for k in range(28)} | {"ya": "a", "yb": "b - 4 * a^2"}
+    parameters = {name: {"range": [-8, 8]} for name in [*observables.values()][:-1]}
+    model = {"observables": observables, "parameters": parameters | {"b": {"range": [-10, 300]}}}
+    table = write_table(tmp_path / "d.csv", observable=[*observables], x=0, value=0, error=1)
+    run = fit({"model": model, "data": {"sets": [table]}, "methods": {"hmc": {}}})
+    result, members = run.summary["methods"]["hmc"], run.ensemble("hmc").parameters
+    assert (result["status"], result["sampler"]) == ("ok", "local")
+    members[:, -1] -= 4 * members[:, -2] ** 2
+    noise = 4 / np.sqrt(result["ess"])
+    np.testing.assert_allclose(members.mean(axis=0), 0, atol=noise)
+    np.testing.assert_allclose(members.std(axis=0), 1, atol=noise)
+
+
 def test_nested_gets_the_width_of_a_plateau(fit):
     run = fit(CASES / "plateau.yaml", overrides={"methods": {"nested": {"live_points": 600}}})
     error = run.summary["methods"]["nested"]["width_error"]
