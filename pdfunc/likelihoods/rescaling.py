@@ -9,17 +9,17 @@ from pdfunc.errors import InputError
 from pdfunc.inference.experiment import Experiment
 from pdfunc.inference.minima import search
 from pdfunc.inference.objective import Objective
-from pdfunc.model.data.covariance import has_split_errors
 from pdfunc.model.problem import Problem
 
 _DISTRUSTED = 30.0
 
 
 def require_own_errors(problem: Problem, kind: str) -> None:
-    if has_split_errors(problem.data):
+    if names := ", ".join(problem.data.made_errors):
         raise InputError(
             f"{kind} acts on the uncorrelated errors, which a full covariance matrix does not "
-            "tell apart; give them in the `error` column, or use the disjoint likelihood",
+            f"tell apart, as in {names}; give them in the `error` column, leave those sets out, "
+            "or use the disjoint likelihood",
             ("likelihood",),
         )
 

@@ -52,17 +52,13 @@ def lacks_uncorrelated(data: Data) -> Array:
     return (data.errors == 0) & (data.prediction_errors == 0) & (data.value_errors == 0)
 
 
-def has_split_errors(data: Data) -> bool:
-    return not data.has_own_errors
-
-
 def with_uncorrelated_part(data: Data) -> Data:
     """The same covariance, with an uncorrelated error at every point, as the fit needs."""
     lacking = lacks_uncorrelated(data)
     if not lacking.any():
         return data
-    data = replace(data, has_own_errors=False)
-    names = ", ".join(data.select(lacking).dataset_names)
+    data = replace(data, made_errors=tuple(data.select(lacking).dataset_names))
+    names = ", ".join(data.made_errors)
     used = np.asarray(data.additive[lacking].any(axis=0) & ~data.multiplicative.any(axis=0))
     rows = np.flatnonzero(lacking | data.additive[:, used].any(axis=1))
     if len(rows) > limits.COVARIANCE_POINTS:

@@ -42,8 +42,8 @@ class Data:
     """[point, source]: a further shift, as a share of the prediction."""
     notes: tuple[str, ...] = ()
     """Sentences for the summary, on what was done to the sets that a user might not expect."""
-    has_own_errors: bool = True
-    """False if some uncorrelated errors are not the experiment's, but made from its covariance."""
+    made_errors: tuple[str, ...] = ()
+    """The sets whose uncorrelated errors are not the experiment's, but made from its covariance."""
     planned: tuple[str, ...] = ()
     """The data sets that have no measured values."""
     sampled: "SampledErrors | None" = None
@@ -82,7 +82,7 @@ class Data:
             additive=shifts[0],
             multiplicative=shifts[1],
             notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
-            has_own_errors=all(part.has_own_errors for part in parts),
+            made_errors=tuple(name for part in parts for name in part.made_errors),
             sampled=None,
         )
 

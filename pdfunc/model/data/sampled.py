@@ -12,7 +12,7 @@ from pdfunc.ensemble import ONE_SIGMA
 from pdfunc.model.data.covariance import with_modes, with_uncorrelated_part
 from pdfunc.model.data.points import Data
 
-_ERRORS = ("errors", "prediction_errors", "sources", "additive", "multiplicative", "has_own_errors")
+_ERRORS = ("errors", "prediction_errors", "sources", "additive", "multiplicative", "made_errors")
 _LEVELS = (np.arange(400) + 0.5) / 400
 
 
