@@ -73,37 +73,38 @@ paper: $(INSTALLED)  ## the paper's figures and numbers, in runs/paper; ARGS=--h
 	$(BIN)/python -m paper $(ARGS) || test $$? = 3
 
 HERA_COVERAGE := $(BIN)/pdfunc coverage configs/hera_coverage.yaml
-HERA_SLOW := hessian: {}, hmc: {}, network: {replicas: 20}
 
 # Exit status 3 is expected: docs/hera.md says which results are flagged, and why.
 hera: $(INSTALLED)  ## the figures of docs/hera.md
 	$(BIN)/pdfunc fit configs/hera_methods.yaml || test $$? = 3
 	$(HERA_COVERAGE) --trials 120 || test $$? = 3
-	$(HERA_COVERAGE) --trials 40 --set 'methods={$(HERA_SLOW)}' || test $$? = 3
+	$(HERA_COVERAGE) --trials 100 --set 'methods={hessian: {}, hmc: {}}' || test $$? = 3
+	$(HERA_COVERAGE) --trials 40 --set 'methods={hessian: {}, network: {replicas: 20}}' || test $$? = 3
+	$(BIN)/pdfunc coverage configs/hera_prior.yaml --trials 50
 
 TABLES ?= ../shared/files/nnpdf_theory
-TRIALS ?= 100
 GLOBAL := configs/global.yaml --set theory.tables=$(TABLES)
-GLOBAL_COVERAGE := $(BIN)/pdfunc coverage $(GLOBAL) --set search.starts=1 --trials $(TRIALS)
-GLOBAL_REPLICAS := replicas: {replicas: 30}, \
-	replicas_cv: {method: replicas, replicas: 10, partition_fraction: 0.6}
-GLOBAL_NETWORKS := network: {replicas: 16, layers: [25, 20]}
+ONE_START := $(GLOBAL) --set search.starts=1
+REPLICAS := --set 'methods={hessian: {}, replicas: {replicas: 30}}'
+SPLIT := --set 'methods={hessian: {}, replicas_cv: {method: replicas, replicas: 10, partition_fraction: 0.6}}'
+NETWORKS := --set 'methods={hessian: {}, network: {replicas: 16, layers: [25, 20]}}'
 
 # Exit status 3 says that some trials were flagged; they stay in the estimate.
-global: $(INSTALLED)  ## the figures of docs/global.md; TABLES=FOLDER, TRIALS=100
-	$(BIN)/pdfunc fit $(GLOBAL)
-	$(GLOBAL_COVERAGE) --set 'methods={hessian: {}, $(GLOBAL_REPLICAS)}' || test $$? = 3
-	$(GLOBAL_COVERAGE) --set 'methods={hessian: {}, $(GLOBAL_NETWORKS)}' || test $$? = 3
+global: $(INSTALLED)  ## the figures of docs/global.md; TABLES=FOLDER
+	$(BIN)/pdfunc fit $(ONE_START) --set 'methods={hessian: {}, replicas: {replicas: 1000}, hmc: {}}'
+	$(BIN)/pdfunc coverage $(GLOBAL) --trials 100 $(REPLICAS) || test $$? = 3
+	$(BIN)/pdfunc coverage $(ONE_START) --trials 40 $(SPLIT) || test $$? = 3
+	$(BIN)/pdfunc coverage $(ONE_START) --trials 24 $(NETWORKS) || test $$? = 3
 
 TRUTHS ?= NNPDF40_nnlo_as_01180, CT14nnlo, CJ15nlo_mod.tar.gz, JAM25-PDF_proton_nlo.tar.gz
-ACROSS_TRUTHS = --trials $(TRIALS) --set theory.tables=$(TABLES) --set 'bands={x: [1e-3, 0.6]}' \
-	--set 'closure.truths=[$(TRUTHS)]'
-RIGID := hessian: {}, dynamic: {method: hessian, tolerance: dynamic}, $(GLOBAL_NETWORKS)
+ACROSS_TRUTHS = --set 'bands={x: [1e-3, 0.6]}' --set 'closure.truths=[$(TRUTHS)]'
+DYNAMIC := --set 'methods={hessian: {}, dynamic: {method: hessian, tolerance: dynamic}}'
 
 # Exit status 3 is expected: a form that cannot fit the truth is often flagged.
 choosing: $(INSTALLED)  ## the table of docs/choosing.md; TABLES=FOLDER, TRUTHS="SET, SET, ..."
-	$(BIN)/pdfunc coverage configs/global_flexible.yaml $(ACROSS_TRUTHS) || test $$? = 3
-	$(BIN)/pdfunc coverage configs/global.yaml $(ACROSS_TRUTHS) --set 'methods={$(RIGID)}' || test $$? = 3
+	$(BIN)/pdfunc coverage configs/global_flexible.yaml --set theory.tables=$(TABLES) $(ACROSS_TRUTHS) --trials 60
+	$(BIN)/pdfunc coverage $(ONE_START) $(ACROSS_TRUTHS) --trials 60 $(DYNAMIC) || test $$? = 3
+	$(BIN)/pdfunc coverage $(ONE_START) $(ACROSS_TRUTHS) --trials 16 $(NETWORKS) || test $$? = 3
 
 REMEDIES := $(BIN)/pdfunc coverage configs/tension.yaml --trials 200
 

@@ -7,7 +7,7 @@ from benchmarks.harness import Ratio
 from benchmarks.models import CONFIGS, GLOBAL_TABLES
 
 ALL_CORES = True
-FEW, MORE, TRIALS = 2, 8, 100
+TRIALS = 100
 
 
 def measure():
@@ -23,11 +23,9 @@ def measure():
             return run_process(line, PDFUNC_CACHE=f"{folder}/cache")[:2]
 
         first, later = wait("fit", 100), wait("fit", 100)
-        few, more = (wait("coverage", 30, "--trials", count) for count in (FEW, MORE))
-    whole = few[0] + (more[0] - few[0]) * (TRIALS - FEW) / (MORE - FEW)
+        study = wait("coverage", 30, "--trials", TRIALS)
     yield Ratio("the first fit, with an empty cache", "the aim", first[0], 300)
     yield Ratio("a later fit, with 100 replicas", "the aim", later[0], 30)
-    yield Ratio(f"{TRIALS} trials of the Hessian and 30 replicas", "the aim", whole, 600)
-    memory = max(each[1] for each in (first, later, few, more))
+    yield Ratio(f"{TRIALS} trials of the Hessian and 30 replicas", "the aim", study[0], 600)
+    memory = max(each[1] for each in (first, later, study))
     yield Ratio("the largest process", "the aim", memory, 2000, unit="MB")
-    yield f"The time for {TRIALS} trials is extrapolated from {FEW} and {MORE}."
