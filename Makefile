@@ -104,7 +104,7 @@ DYNAMIC := --set 'methods={hessian: {}, dynamic: {method: hessian, tolerance: dy
 choosing: $(INSTALLED)  ## the table of docs/choosing.md; TABLES=FOLDER, TRUTHS="SET, SET, ..."
 	$(BIN)/pdfunc coverage configs/global_flexible.yaml --set theory.tables=$(TABLES) $(ACROSS_TRUTHS) --trials 60
 	$(BIN)/pdfunc coverage $(ONE_START) $(ACROSS_TRUTHS) --trials 60 $(DYNAMIC) || test $$? = 3
-	$(BIN)/pdfunc coverage $(ONE_START) $(ACROSS_TRUTHS) --trials 16 $(NETWORKS) || test $$? = 3
+	$(BIN)/pdfunc coverage $(ONE_START) $(ACROSS_TRUTHS) --trials 28 $(NETWORKS) || test $$? = 3
 
 REMEDIES := $(BIN)/pdfunc coverage configs/tension.yaml --trials 200
 
