@@ -28,6 +28,7 @@ _GRADIENTS = 4000
 _DRAWS_PER_SAMPLE = 8  # the most for ln Z, which so stays a small part of the cost
 _FEW_JUDGED, _MOST_JUDGED = 4000, 2**17  # samples; thinning can only overstate an error
 _FOR_EVIDENCE = 8000
+_ALWAYS_KEPT, _KEPT_FOR_EACH_EFFECTIVE = 32_000, 8
 _UNVISITED_VARIANCE = 0.1
 _ROUNDS_TO_REACH_A_TAIL = 3
 Draws = Annotated[Count, Field(ge=8)]
@@ -192,7 +193,6 @@ class MarkovSampler(Sampler):
                 draws = min(cap, int(draws * np.clip(1.3 * last.shortfall, *growth)))
             coordinates, starts = _refitted(density, chains.points)
             density = density_of(objective, coordinates)
-        members = samples.reshape(-1, len(names))
         flags = last.flags
         if last.shortfall > 1:
             key = "draws" if self.draws else "max_draws"
@@ -205,8 +205,9 @@ class MarkovSampler(Sampler):
         summary = last.summary | {"chains": len(samples), "draws": draws, "rounds": len(rounds)}
         batches = Batches.of_chains(samples, _FOR_EVIDENCE)
         summary |= self.evidence(experiment, batches, min(summary["ess"], len(batches.samples)))
+        samples = _thinned(samples, summary["ess"])
         return Ensemble.of_samples(
-            members,
+            samples.reshape(-1, len(names)),
             names,
             flags=(*flags, *self.other_flags(last)),
             summary=summary,
@@ -216,6 +217,12 @@ class MarkovSampler(Sampler):
     def other_flags(self, last: Round) -> list[str]:
         """Those that longer chains would not cure."""
         return []
+
+
+def _thinned(samples: Array, ess: float) -> Array:
+    """Of samples[chain, draw]. Each costs a prediction, and near neighbours add nothing."""
+    enough = max(_ALWAYS_KEPT, _KEPT_FOR_EACH_EFFECTIVE * ess)
+    return samples[:, :: max(1, int(samples[..., 0].size / enough))]
 
 
 def _with_error(judged: Round, error: precision.WidthError) -> Round:

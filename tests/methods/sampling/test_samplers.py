@@ -186,6 +186,13 @@ def test_live_points_grow_with_the_parameters():
     assert [Nested(method="nested").live_count(size) for size in (4, 30)] == [1000, 1500]
 
 
+def test_slow_chains_are_thinned(fit):
+    run = fit(TOY10 | {"methods": {"metropolis": {"chains": 32, "draws": 4000, "step_size": 0.2}}})
+    result = run.summary["methods"]["metropolis"]
+    assert 8 * result["ess"] < 32_000
+    assert np.bincount(run.ensemble("metropolis").arrays["chain"]).tolist() == [1000] * 32
+
+
 def test_chains_grow_until_they_converge(fit):
     run = fit(TOY10 | {"methods": {label: {"min_ess": 6000} for label in CHAINS}})
     for result in run.summary["methods"].values():
