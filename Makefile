@@ -51,8 +51,9 @@ test-newest: $(VENV)-newest/.installed  ## the core tests on the newest versions
 KERNEL_TESTS := $(BIN)/pytest -q -n 2 tests/numerics tests/methods/sampling/test_conformance.py
 
 # x86-64 only. Its `generic` processor has nothing beyond SSE2, which they all have.
+# Without AVX-512, `make test` has run the code for AVX2 already.
 test-processors: $(INSTALLED)  ## the generated code with AVX2 only, and with no vector extension
-	NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES= $(KERNEL_TESTS)
+	! grep -q avx512f /proc/cpuinfo || NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES= $(KERNEL_TESTS)
 	NUMBA_CPU_NAME=generic NUMBA_CPU_FEATURES= $(KERNEL_TESTS)
 
 check-install: $(INSTALLED)  ## install a wheel and a git URL afresh, and use them read-only
