@@ -25,7 +25,7 @@ def against_dynesty(case):
             log_likelihood,
             lambda cube: lower + (upper - lower) * cube,
             len(lower),
-            nlive=method.live_points,
+            nlive=method.live_count(len(lower)),
             rstate=np.random.default_rng(1),
         )
         sampler.run_nested(dlogz=method.dlogz, print_progress=False)
