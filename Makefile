@@ -93,6 +93,7 @@ NETWORKS := --set 'methods={hessian: {}, network: {replicas: 16, layers: [25, 20
 # Exit status 3 says that some trials were flagged; they stay in the estimate.
 global: $(INSTALLED)  ## the figures of docs/global.md; TABLES=FOLDER
 	$(BIN)/pdfunc fit $(ONE_START) --set 'methods={hessian: {}, replicas: {replicas: 1000}, hmc: {}}'
+	$(BIN)/pdfunc fit $(ONE_START) --set 'methods={hmc: {}, nested: {}, emcee: {}, metropolis: {}}'
 	$(BIN)/pdfunc coverage $(GLOBAL) --trials 100 $(REPLICAS) || test $$? = 3
 	$(BIN)/pdfunc coverage $(ONE_START) --trials 40 $(SPLIT) || test $$? = 3
 	$(BIN)/pdfunc coverage $(ONE_START) --trials 24 $(NETWORKS) || test $$? = 3

@@ -7,6 +7,7 @@ from pdfunc.inference.minima import Minima
 from pdfunc.inference.objective import Objective
 from pdfunc.inference.posterior import density_of, main_coordinates, modes_mixture, weighed
 from pdfunc.numerics.sampling.bridge import Estimate, log_integral
+from pdfunc.numerics.sampling.density import Coordinates
 from pdfunc.numerics.sampling.width_errors import Batches
 
 
@@ -20,7 +21,6 @@ def log_evidence(
     generator: np.random.Generator,
 ) -> Estimate | None:
     """With the likelihood and the priors normalised. The last four are as for `log_integral`."""
-    parameters = objective.parameters
     coordinates = main_coordinates(objective, minima)
     guess = modes_mixture(objective, minima, coordinates)
     batches = batches._replace(samples=coordinates.points(batches.samples))
@@ -29,9 +29,13 @@ def log_evidence(
         found = log_integral(density, batches, effective, guess, aim, most, generator)
     except np.linalg.LinAlgError:  # chains that never moved have no shape
         return None
-    constant = objective.log_normalisation - parameters.log_prior_volume
-    constant += np.linalg.slogdet(coordinates.axes)[1]
+    constant = objective.log_normalisation + log_prior_scale(objective, coordinates)
     return found and Estimate(found.value + constant, found.error)
+
+
+def log_prior_scale(objective: Objective, coordinates: Coordinates) -> float:
+    """What the log density in these coordinates lacks, for its prior to be normalised."""
+    return float(np.linalg.slogdet(coordinates.axes)[1] - objective.parameters.log_prior_volume)
 
 
 def laplace_log_evidence(experiment: Experiment) -> float:

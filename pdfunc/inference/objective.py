@@ -13,6 +13,7 @@ from pdfunc.model.prediction_table import PredictionTable
 from pdfunc.model.problem import Problem, evaluation_seconds
 from pdfunc.numerics import graph
 from pdfunc.numerics.compiler.program import Program
+from pdfunc.numerics.compiler.reuse import Reused
 from pdfunc.numerics.fitting.least_squares import Solutions, solve
 from pdfunc.numerics.fitting.whitening import WhitenedTape, Whitener
 from pdfunc.numerics.graph import Node
@@ -87,6 +88,13 @@ class Objective:
     def tape(self) -> WhitenedTape:
         return WhitenedTape.of(self.program, self.whitener)
 
+    def _solver_tape(self) -> WhitenedTape:
+        return self._reused.get(self.tape, self.program.is_light and not self.whitener.basis.size)
+
+    @cached_property
+    def _reused(self) -> Reused[WhitenedTape]:
+        return Reused()
+
     @cached_property
     def backward(self) -> Program | None:
         """Half of chi2, then its gradient by reverse accumulation, where a Jacobian costs more."""
@@ -136,7 +144,7 @@ class Objective:
                 targets = targets + np.pad(noise, [(0, 0), (0, targets.size - noise.shape[1])])
             fitted, (targets, outside), noise = self.compressed, self._compress(targets), None
         bounds = self.parameters.lower, self.parameters.upper
-        solutions = solve(fitted.tape(), targets, starts, *bounds, noise=noise, **options)
+        solutions = solve(fitted._solver_tape(), targets, starts, *bounds, noise=noise, **options)
         return solutions._replace(chi2=solutions.chi2 + outside)
 
     def _is_worth_compressing(self, fits: int) -> bool:

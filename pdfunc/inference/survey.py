@@ -52,7 +52,7 @@ class Survey:
         self.model, self.best = problem.model, minima.best
         points, rows = len(problem.data), problem.model.evaluate.size
         chosen = np.linspace(0, points - 1, min(points, _MOST_POINTS)).round().astype(int)
-        self.rows = np.r_[chosen, points:rows]
+        self.rows = np.concatenate([chosen, np.arange(points, rows)])
         self.is_linear = is_linear
         """Then nothing needs to be probed."""
         self.shape = curvature(objective, self.best)
@@ -61,13 +61,17 @@ class Survey:
     def values(self, members: Array) -> Array:
         """[member, quantity]. A likelihood's own parameters may follow the model's."""
         own, evaluate = members[:, : len(self.model.parameters)], self.model.evaluate
-        chunks = np.array_split(own, 1 + len(own) * evaluate.size // _CELLS_PER_CHUNK)
-        return np.hstack([np.vstack([evaluate(chunk)[:, self.rows] for chunk in chunks]), own])
+        found = np.empty((len(own), len(self.rows) + own.shape[1]))
+        found[:, len(self.rows) :], chunk = own, max(1, _CELLS_PER_CHUNK // evaluate.size)
+        for start in range(0, len(own), chunk):
+            some = slice(start, start + chunk)
+            found[some, : len(self.rows)] = evaluate(own[some])[:, self.rows]
+        return found
 
     def for_all_rows(self, marks: Array) -> Array:
         """From the survey's quantities to every row of a band, then the parameters."""
         places = np.searchsorted(self.rows, np.arange(self.model.evaluate.size))
-        return np.r_[marks[places], marks[len(self.rows) :]]
+        return np.concatenate([marks[places], marks[len(self.rows) :]])
 
     @cached_property
     def slopes(self) -> Array:

@@ -10,7 +10,7 @@ from pydantic import Field
 from pdfunc.arrays import Array
 from pdfunc.ensemble import Ensemble
 from pdfunc.errors import InputError
-from pdfunc.inference.evidence import log_evidence
+from pdfunc.inference.evidence import log_evidence, log_mass_of_modes
 from pdfunc.inference.experiment import Experiment
 from pdfunc.inference.posterior import density_of, main_coordinates
 from pdfunc.methods.base import Method
@@ -66,6 +66,19 @@ class Sampler(Method):
             objective, experiment.minima, batches, ess, self.evidence_aim, most, generator
         )
         return {"log_evidence": found.value, "log_evidence_error": found.error} if found else {}
+
+    def with_mass_at_minima(
+        self, experiment: Experiment, summary: dict[str, Any]
+    ) -> dict[str, Any]:
+        """A guide offers every minimum, so its ln Z is that of the whole posterior.
+
+        On a bound, or at the tip of a valley, the minima may hold very little of that.
+        """
+        if not (summary.get("guided") and "log_evidence" in summary):
+            return summary
+        laplace = log_mass_of_modes(experiment.objective.compressed, experiment.minima)
+        least = summary["log_evidence"] - 3 * summary["log_evidence_error"]
+        return summary | {"mass_at_minima": np.exp(min(laplace - least, 0))}
 
     def failure(self, experiment: Experiment, reason: str) -> Ensemble:
         names = experiment.objective.parameters.names
@@ -210,7 +223,7 @@ class MarkovSampler(Sampler):
             samples.reshape(-1, len(names)),
             names,
             flags=(*flags, *self.other_flags(last)),
-            summary=summary,
+            summary=self.with_mass_at_minima(experiment, summary),
             arrays={"chain": np.arange(len(samples)).repeat(samples.shape[1])},
         )
 

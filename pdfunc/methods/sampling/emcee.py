@@ -1,21 +1,22 @@
 """Ensemble MCMC with emcee: walkers that take their steps from each other's positions."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
 from pdfunc.arrays import Array
 from pdfunc.errors import InputError
-from pdfunc.methods.sampling.base import Chains, Draws, MarkovSampler, Round, Stage
-from pdfunc.methods.sampling.walkers import move_walkers
+from pdfunc.methods.sampling.base import Chains, Draws, Round, Stage
+from pdfunc.methods.sampling.walkers import WalkerSampler, tuned_walk
 from pdfunc.model.problem import Problem
 from pdfunc.options import Count
 
 _AUTOCORRELATION_TIMES = 50
+_GUIDED_SHARE = 0.8
 
 
-class Emcee(MarkovSampler):
+class Emcee(WalkerSampler):
     walkers: Annotated[Count, Field(le=2000)] | None = None
     """By default 32, or four for each parameter."""
     move: Literal["differential", "stretch"] = "differential"
@@ -40,17 +41,24 @@ class Emcee(MarkovSampler):
         # A likelihood's nuisance parameters may need more walkers than `check` could know.
         return max(self.walkers, 2 * size + 2) if self.walkers else max(32, 4 * size)
 
-    def advance(self, stage: Stage) -> Chains:
+    @property
+    def has_set_step(self) -> bool:
+        return self.move == "stretch"
+
+    def _moves(self, size: int) -> list[tuple[Any, float]]:
         from emcee.moves import DEMove, StretchMove
 
-        density, starts, draws, _, generator = stage
-        moves = [(StretchMove(), 1.0)]
-        if self.move == "differential":  # the shorter steps keep moving in a curved valley
-            short = DEMove(gamma0=0.5 / np.sqrt(density.size))
-            moves = [(DEMove(), 0.8), (short, 0.1), (StretchMove(), 0.1)]
-        tuned = move_walkers(density, starts, moves, self.tune, generator)[0][:, -1]
-        points, acceptance = move_walkers(density, tuned, moves, draws, generator)
-        return Chains(points, {"acceptance": acceptance})
+        if self.move == "stretch":
+            return [(StretchMove(), 1.0)]
+        short = DEMove(gamma0=0.5 / np.sqrt(size))  # it keeps moving in a curved valley
+        return [(DEMove(), 0.8), (short, 0.1), (StretchMove(), 0.1)]
+
+    def beside(self, guided_move: Any, size: int) -> list[tuple[Any, float]]:
+        own = [(move, (1 - _GUIDED_SHARE) * share) for move, share in self._moves(size)]
+        return [*own, (guided_move, _GUIDED_SHARE)]
+
+    def advance(self, stage: Stage) -> Chains:
+        return tuned_walk(stage, self._moves(stage.density.size), self.tune)
 
     def judge(self, samples: Array, names: tuple[str, ...], draws: int, chains: Chains) -> Round:
         """Walkers are not independent chains, so R-hat does not apply to them."""

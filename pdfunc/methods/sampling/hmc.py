@@ -1,17 +1,15 @@
 """Hamiltonian Monte Carlo (Sec. II.2), as the No-U-Turn sampler or with a local metric."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache, partial
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
-from pdfunc.ensemble import Ensemble
 from pdfunc.errors import InputError
-from pdfunc.inference.evidence import log_mass_of_modes
 from pdfunc.inference.experiment import Experiment
+from pdfunc.methods.sampling import guide
 from pdfunc.methods.sampling.base import Chains, Draws, MarkovSampler, Round, Stage
 from pdfunc.methods.sampling.local_chains import LocalChains
 from pdfunc.methods.sampling.nuts import CHAIN_RUNNERS, Settings
@@ -20,8 +18,7 @@ from pdfunc.options import Count, Positive
 
 _TARGETS = (0.8, 0.95, 0.99, 0.998, 0.9995, 0.9999)  # the next follows a divergent round
 _OF_NUTS = ("tune", "target_accept", "step_size", "adapt_step_size", "max_tree_depth")
-_MOST_FOR_LOCAL = 48  # parameters; with more, a mixture is seldom near enough for jumps
-_COSTLY, _ONE_MODE = 5e-6, 0.999  # seconds for a gradient; a share of the posterior
+_ONE_MODE = 0.999  # of the posterior
 
 
 class Hmc(MarkovSampler):
@@ -56,27 +53,16 @@ class Hmc(MarkovSampler):
     def chain_count(self, size: int) -> int:
         return self.chains
 
-    def sample(self, experiment: Experiment, generator: np.random.Generator) -> Ensemble:
-        result = super().sample(experiment, generator)
-        if result.summary.get("sampler") != "local" or "log_evidence" not in result.summary:
-            return result
-        # These chains were offered every minimum, so their ln Z is that of the whole posterior.
-        # On a bound, or at the tip of a valley, the minima may hold very little of it.
-        laplace = log_mass_of_modes(experiment.objective.compressed, experiment.minima)
-        least = result.summary["log_evidence"] - 3 * result.summary["log_evidence_error"]
-        share = {"mass_at_minima": np.exp(min(laplace - least, 0))}
-        return replace(result, summary=result.summary | share)
-
     def runner(
         self, experiment: Experiment, generator: np.random.Generator
     ) -> Callable[[Stage], Chains]:
         """`auto` goes local at once where NUTS would miss a mode or be slow to fail."""
         objective, local = experiment.objective, cache(partial(LocalChains, experiment, generator))
         may_switch = self.sampler == "auto" and not self._settings_of_nuts
-        may_switch &= len(objective.parameters) <= _MOST_FOR_LOCAL
+        may_switch &= len(objective.parameters) <= guide.MOST_PARAMETERS
         is_local = self.sampler == "local"
         if may_switch and not (survey := experiment.survey).is_gaussian:
-            is_local = objective.evaluation_seconds > _COSTLY or survey.modes[1].max() < _ONE_MODE
+            is_local = guide.is_worthwhile(experiment) or survey.modes[1].max() < _ONE_MODE
 
         def run(stage: Stage) -> Chains:
             has_failed = may_switch and _divergent(stage.earlier)

@@ -6,15 +6,15 @@ import numpy as np
 from pydantic import Field
 
 from pdfunc.arrays import Array
-from pdfunc.methods.sampling.base import Chains, Draws, MarkovSampler, Stage
-from pdfunc.methods.sampling.walkers import move_walkers
+from pdfunc.methods.sampling.base import Chains, Draws, Stage
+from pdfunc.methods.sampling.walkers import WalkerSampler, move_walkers
 from pdfunc.model.problem import Problem
 from pdfunc.options import Count, Positive
 
 _TUNING_STAGES = 10
 
 
-class Metropolis(MarkovSampler):
+class Metropolis(WalkerSampler):
     chains: Annotated[Count, Field(le=2000)] = 16
     max_draws: Draws = 1_000_000
     tune: Count = 500
@@ -30,6 +30,10 @@ class Metropolis(MarkovSampler):
 
     def chain_count(self, size: int) -> int:
         return self.chains
+
+    @property
+    def has_set_step(self) -> bool:
+        return self.step_size is not None
 
     def advance(self, stage: Stage) -> Chains:
         """The proposal has the posterior's covariance, and a size tuned before the draws.

@@ -1,32 +1,49 @@
 """Nested sampling (Sec. II.3) with dynesty: weighted samples, and the evidence."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Annotated, ClassVar
+from functools import partial
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import dynesty
 import numpy as np
 from dynesty.utils import merge_runs
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 from scipy.special import log_ndtr, ndtri_exp
 
 from pdfunc.arrays import Array
 from pdfunc.ensemble import Ensemble
 from pdfunc.errors import InputError
+from pdfunc.inference.evidence import log_prior_scale
 from pdfunc.inference.experiment import Experiment
 from pdfunc.inference.posterior import density_of, main_coordinates
 from pdfunc.methods.sampling import precision
 from pdfunc.methods.sampling.base import Sampler
 from pdfunc.methods.sampling.dynesty_internals import proposing_with, record_of, results_of
+from pdfunc.methods.sampling.guide import MOST_PARAMETERS, Guide, has_gradient
+from pdfunc.methods.sampling.guided_walk import GuidedWalk
 from pdfunc.methods.sampling.live_walk import LiveWalk
 from pdfunc.model.parameters import Parameters
 from pdfunc.model.problem import Problem
+from pdfunc.numerics.sampling.density import Coordinates
+from pdfunc.numerics.sampling.mixtures import Mixture
 from pdfunc.numerics.sampling.width_errors import Batches
 from pdfunc.options import Count, Positive
 
 _NEGLIGIBLE_MASS = 1e-12
 _UNMIXED_SHARE = 0.05
 _FEWEST_LIVE, _LIVE_PER_PARAMETER = 1000, 50
+_FEWEST_TO_GUIDE, _GUIDED_LIVE = 20, 400  # with fewer parameters, a guide saves little
+_GUIDED_SLACK = 100  # dynesty judges by the best live point, whose ratio lies far above the rest
+_PATIENCE = 120  # estimated seconds from the prior, which a curved posterior exceeds many times
+
+
+class _Start(NamedTuple):
+    walk: LiveWalk | GuidedWalk
+    functions: dict[str, Any]
+    """dynesty's arguments."""
+    to_parameters: Callable[[Array], Array]
 
 
 class Nested(Sampler):
@@ -39,13 +56,17 @@ class Nested(Sampler):
     max_iterations: Count = 1_000_000
     max_steps: Annotated[Count, Field(le=1_000_000)] = 10_000
     """Of the walk to one new live point."""
+    guided: Literal["auto"] | bool = "auto"
+    """Whether to start from a mixture learnt from the posterior, and not from the prior."""
 
-    effort: ClassVar[frozenset[str]] = frozenset({"min_ess", "live_points", "runs"})
+    _guide: tuple[Coordinates, Mixture] | None = PrivateAttr(None)
+    effort: ClassVar[frozenset[str]] = frozenset({"min_ess", "live_points", "runs", "guided"})
     other_modes_cure: ClassVar[str] = "raise `live_points`"
     evidence_aim: ClassVar[float] = 0.002
 
     def live_count(self, size: int) -> int:
-        return self.live_points or max(_FEWEST_LIVE, _LIVE_PER_PARAMETER * size)
+        usual = _GUIDED_LIVE if self._guide else max(_FEWEST_LIVE, _LIVE_PER_PARAMETER * size)
+        return self.live_points or usual
 
     def check(self, problem: Problem) -> None:
         super().check(problem)
@@ -63,19 +84,53 @@ class Nested(Sampler):
     def parts(self, problem: Problem) -> int:
         return self.runs
 
-    def sample(self, experiment: Experiment, generator: np.random.Generator) -> Ensemble:
+    def prepare(self, experiment: Experiment) -> Self:
+        """All runs share one guide: only runs of one likelihood can be merged."""
+        prepared = self.model_copy()
+        is_slow = Nested(method=self.method).seconds(experiment.problem) > _PATIENCE
+        is_slow &= _FEWEST_TO_GUIDE <= len(experiment.objective.parameters) <= MOST_PARAMETERS
+        is_slow &= has_gradient(experiment)
+        is_guided = is_slow if self.guided == "auto" else self.guided
+        if is_guided and np.isfinite(experiment.minima.chi2[0]):
+            guide = Guide.trained(experiment, experiment.streams.generator("guide"))
+            prepared._guide = guide.density.coordinates, guide.blurred()
+        return prepared
+
+    def _from_prior(self, experiment: Experiment, generator: np.random.Generator) -> "_Start":
         objective = experiment.objective.compressed
-        parameters = objective.parameters
         density = density_of(objective, main_coordinates(objective, experiment.minima))
-        walk = LiveWalk(density, parameters, self.max_steps, generator)
+        functions = {
+            "loglikelihood": lambda point: -density.chi2_parts(point)[0] / 2,
+            "prior_transform": partial(_from_unit_cube, objective.parameters),
+        }
+        walk = LiveWalk(density, objective.parameters, self.max_steps, generator)
+        return _Start(walk, functions, np.asarray)
+
+    def _from_guide(self, experiment: Experiment, generator: np.random.Generator) -> "_Start":
+        assert self._guide is not None
+        objective, (coordinates, mixture) = experiment.objective.compressed, self._guide
+        density = density_of(objective, coordinates)
+        walk = GuidedWalk(
+            density, mixture, log_prior_scale(objective, coordinates), self.max_steps, generator
+        )
+        functions = {
+            "loglikelihood": lambda point: walk.log_ratio(point[None])[0],
+            # dynesty only draws with it, and never asks for the same point twice.
+            "prior_transform": lambda _: mixture.draw(1, generator)[0],
+        }
+        return _Start(walk, functions, density.parameters)
+
+    def sample(self, experiment: Experiment, generator: np.random.Generator) -> Ensemble:
+        parameters = experiment.objective.parameters
+        start = self._from_guide if self._guide else self._from_prior
+        walk, functions, to_parameters = start(experiment, generator)
         with warnings.catch_warnings():
             # A plateau is integrated exactly, and the cap is reported below.
             warnings.filterwarnings("ignore", ".*(plateau|stopped short|very inefficient)")
             try:
                 sampler = dynesty.NestedSampler(
-                    lambda point: -density.chi2_parts(point)[0] / 2,
-                    lambda cube: _from_unit_cube(parameters, cube),
-                    len(parameters),
+                    **functions,
+                    ndim=len(parameters),
                     nlive=self.live_count(len(parameters)),
                     bound="none",
                     sample=proposing_with(walk),
@@ -85,7 +140,8 @@ class Nested(Sampler):
                 )
             except RuntimeError:
                 return self.failure(experiment, "the model is not finite on nearly all the prior")
-            sampler.run_nested(dlogz=self.dlogz, maxiter=self.max_iterations, print_progress=False)
+            dlogz = self.dlogz * (_GUIDED_SLACK if self._guide else 1)
+            sampler.run_nested(dlogz=dlogz, maxiter=self.max_iterations, print_progress=False)
         results, flags = sampler.results, []
         if results.niter > self.max_iterations:
             flags.append(f"`dlogz` was not reached in `max_iterations` = {self.max_iterations}")
@@ -94,7 +150,10 @@ class Nested(Sampler):
                 f"new live points stay close to old ones after `max_steps` = {self.max_steps}"
             )
         return Ensemble.of_samples(
-            results.samples, parameters.names, flags=tuple(flags), arrays=record_of(results)
+            to_parameters(results.samples),
+            parameters.names,
+            flags=tuple(flags),
+            arrays=record_of(results),
         )
 
     def merge(self, experiment: Experiment, parts: list[Ensemble]) -> Ensemble:
@@ -130,6 +189,8 @@ class Nested(Sampler):
             **{f"unrefined_{key}": value for key, value in own.items()},
             "iterations": len(weights),
         }
+        if self._guide:
+            summary = self.with_mass_at_minima(experiment, summary | {"guided": True})
         arrays = {
             "log_likelihood": merged.logl[kept] + objective.log_normalisation,
             "log_volume": merged.logvol[kept],

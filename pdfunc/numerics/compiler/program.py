@@ -14,6 +14,7 @@ from pdfunc.numerics import graph
 from pdfunc.numerics.compiler.callbacks import Call, callback_address, raise_failure
 from pdfunc.numerics.compiler.codegen import emit_loop
 from pdfunc.numerics.compiler.machine_code import load_module
+from pdfunc.numerics.compiler.reuse import Reused
 from pdfunc.numerics.compiler.tape import CLEAR, DENSE, LOOP, SPARSE, Step, Tape
 from pdfunc.numerics.compiler.tape_kernels import run_each
 from pdfunc.numerics.compiler.vectors import (
@@ -29,6 +30,7 @@ from pdfunc.numerics.graph.derivatives import partial_derivatives
 _STEPS = ("linear", "call")
 _STORED = (*_STEPS, "concatenate")  # these live in `work`; elementwise nodes live in registers
 _CALLBACK = -1  # in place of a loop's number
+_LIGHT = 2**17  # operations
 
 
 class _Layout:
@@ -192,6 +194,9 @@ class Program:
         self.black_boxes = tuple(dict.fromkeys(each.function for each in self._calls))
         self.noise = max([np.finfo(float).eps, *(each.noise for each in self.black_boxes)])
         """The relative rounding of its values."""
+        self.is_light = self.operations < _LIGHT and not self._calls
+        """Whether its workspace is worth keeping. That of a black box would keep its failure."""
+        self._tape = Reused[Tape]()
 
     def with_matrices(self, node: Node, matrices: Sequence[Array]) -> "Program":
         """A copy in which a dense linear node has other matrices of the same shapes."""
@@ -205,6 +210,7 @@ class Program:
 
     def _with_constants(self, changes: Mapping[tuple[bytes, int], Array]) -> "Program":
         program = copy(self)
+        program._tape = Reused()
         program._constants = pad_columns(self._constants[None])[0]
         for key, entries in changes.items():
             program._constants[self._replaceable[key] :][: len(entries)] = entries
@@ -238,6 +244,7 @@ class Program:
         if members.shape[1:] != (self.parameter_count,):
             raise ValueError(f"expected [member, {self.parameter_count}], got {members.shape}")
         out = np.empty((len(members), rows, self.size))
-        run_each(tape := self.tape(precise=True), members, out)
+        tape = self._tape.get(partial(self.tape, precise=True), self.is_light)
+        run_each(tape, members, out)
         raise_failure(tape)
         return out

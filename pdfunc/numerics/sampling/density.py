@@ -91,6 +91,11 @@ class Density:
         _parameters_of_each(self.state, flat, out)
         return out.reshape(points.shape)
 
+    def points_of(self, other: "Density", points: Array) -> Array:
+        """Another frame's points[..., coordinate], in this one."""
+        samples = other.parameters(points).reshape(-1, self.size)
+        return self.coordinates.points(samples).reshape(points.shape)
+
     def chi2_parts(self, parameters: Array) -> tuple[float, float]:
         """The likelihood's chi2 and the priors', at one vector of parameters."""
         parts = chi2_parts(self.state, np.array(parameters), False)

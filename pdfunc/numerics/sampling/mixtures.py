@@ -72,6 +72,26 @@ class Mixture:
         parts = zip(self.centres, groups, self.roots, strict=True)
         return np.vstack([centre + group @ root.T for centre, group, root in parts])
 
+    def moved(self, points: Array, lengths: Array, generator: np.random.Generator) -> Array:
+        """A random step from each point, in detailed balance with the mixture.
+
+        A length of 1 is an independent draw. A shorter step picks a component and its Student scale
+        given the point, and is a Crank-Nicolson step in it (Cotter et al., Stat. Sci. 28 (2013)
+        424), whose correlation with the start is 1 - length.
+        """
+        count, is_jump = len(points), lengths == 1
+        shares = np.where(is_jump, self.shares[:, None], self.memberships(points))
+        chosen = (shares.cumsum(axis=0)[:-1] < generator.random(count)).sum(axis=0)
+        centres = self.centres[chosen]
+        unit = np.matvec(self.inverses[chosen], points - centres) * ~is_jump[:, None]
+        variances = self.freedom + np.vecdot(unit, unit)
+        variances /= generator.chisquare(self.freedom + self.size * ~is_jump)
+        noise = np.sqrt(variances * lengths * (2 - lengths)) * generator.standard_normal(
+            unit.T.shape
+        )
+        unit = (1 - lengths[:, None]) * unit + noise.T
+        return centres + np.matvec(self.roots[chosen], unit)
+
     def split(self, generator: np.random.Generator) -> Self:
         """Each component as two that overlap."""
         aims = generator.standard_normal(self.centres.shape)

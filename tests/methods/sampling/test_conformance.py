@@ -16,6 +16,8 @@ METHODS = {
     "emcee_stretch": {"method": "emcee", "move": "stretch"},
     "metropolis": {},
     "nested": {"live_points": 150, "runs": 2},
+    "nested_guided": {"method": "nested", "guided": True, "runs": 2},
+    "metropolis_guided": {"method": "metropolis", "guided": True},
 }
 X = np.linspace(0.05, 0.95, 12)
 DESIGN = np.vander(X, 3, increasing=True)

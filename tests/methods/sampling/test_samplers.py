@@ -2,12 +2,19 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from pdfunc.methods.sampling import guide
 from pdfunc.methods.sampling.nested import Nested
 from pdfunc.numerics.compiler import machine_code
 from tests.support import CASES, CONFIGS, TOY10, parameters_of, write_table
 
 CHAINS = ["hmc", "emcee", "metropolis"]
 SAMPLERS = {"hmc": {}, "emcee": {}, "metropolis": {}, "nested": {"live_points": 300}}
+GUIDED = {
+    "hmc": {"sampler": "local"},
+    "emcee": {"guided": True},
+    "metropolis": {"guided": True},
+    "nested": {"guided": True},
+}
 # Of configs/toy10.csv, by quadrature.
 TOY_MEAN = np.array([0.39735, 2.62794, 0.13117, 2.97369])
 TOY_STD = np.array([0.04428, 0.04496, 0.03972, 0.05106])
@@ -87,8 +94,10 @@ def test_a_posterior_against_a_bound_has_a_normalised_prior(fit, tmp_path, param
         assert run.ensemble(label).parameters.min() >= 0
 
 
-def test_where_the_model_is_not_finite_the_likelihood_is_zero(fit, tmp_path):
-    methods = SAMPLERS | {"nested": {"live_points": 200, "runs": 2}}
+@pytest.mark.parametrize(
+    "methods", [SAMPLERS | {"nested": {"live_points": 200, "runs": 2}}, GUIDED], ids=["", "guided"]
+)
+def test_where_the_model_is_not_finite_the_likelihood_is_zero(fit, tmp_path, methods):
     run = fit(one_parameter(tmp_path, "sqrt(c)", {"range": [-9, 6]}, methods, value=1.5, error=0.2))
     exact = quadrature(GRID, stats.norm(np.sqrt(GRID), 0.2).pdf(1.5) / 15)
     for label in SAMPLERS:
@@ -113,6 +122,15 @@ def test_chains_that_miss_a_mode_are_unreliable_and_nested_weighs_both(fit, tmp_
     share = joint[grid < 0].sum() / joint.sum()
     assert nested.weights @ (nested.parameters[:, 0] < 0) == pytest.approx(share, abs=0.08)
     assert_matches(run, "auto", *quadrature(grid, joint))
+
+
+def test_a_guide_lets_every_sampler_weigh_both_modes(fit, tmp_path):
+    expression, data = "(1 - x)*c^2 + x*0.15*c", {"x": [0, 1], "value": [4, 0.3], "error": 0.3}
+    run = fit(one_parameter(tmp_path, expression, {"range": [-3, 3]}, GUIDED, **data))
+    grid = GRID - 3
+    joint = stats.norm(grid**2, 0.3).pdf(4) * stats.norm(0.15 * grid, 0.3).pdf(0.3) / 6
+    for label in GUIDED:
+        assert_matches(run, label, *quadrature(grid, joint))
 
 
 @pytest.mark.parametrize(
@@ -144,19 +162,33 @@ def test_local_chains_get_the_width_of_a_plateau(fit, seed):
     assert parameters_of(run, "hmc")[1] == pytest.approx(2.00, rel=3.5 * error)
 
 
-def test_local_chains_follow_a_curved_funnel(fit, tmp_path):
+@pytest.mark.parametrize("label", GUIDED)
+def test_guided_samplers_follow_a_curved_funnel(fit, tmp_path, label):
     """Given a, b is normal about a^2 with the width e^a, so a has the density N(a) e^a."""
     table = write_table(tmp_path / "d.csv", x=[0, 1], value=0, error=1)
     parameters = {"a": {"range": [-8, 8]}, "b": {"range": [-2000, 2000]}}
     model = {"observables": {"y": "(1 - x)*a + x*(b - a^2)*exp(-a)"}, "parameters": parameters}
-    run = fit({"model": model, "data": {"sets": [table]}, "methods": {"hmc": {"sampler": "local"}}})
-    result, (a, b) = run.summary["methods"]["hmc"], run.ensemble("hmc").parameters.T
-    noise = 4 / np.sqrt(result["ess"])
-    for unit in (a - 1, (b - a**2) * np.exp(-a)):
-        assert (unit.mean(), unit.std()) == pytest.approx((0, 1), abs=noise)
+    run = fit({"model": model, "data": {"sets": [table]}, "methods": {label: GUIDED[label]}})
+    result, ensemble = run.summary["methods"][label], run.ensemble(label)
+    (a, b), noise = ensemble.parameters.T, 4 / np.sqrt(result["ess"])
+    mean, std = ensemble.band(np.column_stack([a - 1, (b - a**2) * np.exp(-a)]))
+    assert [*mean, *std] == pytest.approx([0, 0, 1, 1], abs=noise)
     exact, error = 0.5 - np.log(16 * 4000), result["log_evidence_error"]
     assert result["log_evidence"] == pytest.approx(exact, abs=3.5 * error)
-    assert result["divergences"] == 0
+    assert not result.get("divergences")
+    if label == "nested":
+        error = result["unrefined_log_evidence_error"]
+        assert result["unrefined_log_evidence"] == pytest.approx(exact, abs=3.5 * error)
+
+
+def test_a_costly_walk_turns_to_a_guide_unless_its_step_is_set(fit, monkeypatch):
+    monkeypatch.setattr(guide, "_COSTLY", 0)
+    fixed = {"method": "metropolis", "step_size": 1, "max_draws": 16_000}
+    run = fit(CASES / "plateau.yaml", overrides={"methods": {"metropolis": {}, "fixed": fixed}})
+    result = run.summary["methods"]["metropolis"]
+    assert (result["status"], result["guided"]) == ("ok", True)
+    assert parameters_of(run, "metropolis")[1] == pytest.approx(2, rel=3.5 * result["width_error"])
+    assert "guided" not in run.summary["methods"]["fixed"]
 
 
 @pytest.mark.slow
@@ -175,8 +207,9 @@ def test_hmc_follows_a_valley_among_thirty_parameters(fit, tmp_path):
     np.testing.assert_allclose(members.std(axis=0), 1, atol=noise)
 
 
-def test_nested_gets_the_width_of_a_plateau(fit):
-    run = fit(CASES / "plateau.yaml", overrides={"methods": {"nested": {"live_points": 600}}})
+@pytest.mark.parametrize("options", [{"live_points": 600}, {"live_points": 5000, "guided": True}])
+def test_nested_gets_the_width_of_a_plateau(fit, options):
+    run = fit(CASES / "plateau.yaml", overrides={"methods": {"nested": options}})
     error = run.summary["methods"]["nested"]["width_error"]
     assert run.ok
     assert parameters_of(run, "nested")[1] == pytest.approx(2.00, rel=3.5 * error)

@@ -1,4 +1,5 @@
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
@@ -81,3 +82,17 @@ def test_an_undefined_member_spoils_no_other_entry_and_no_later_member():
     result = Program(graph.concatenate([summed, B]), 3).with_derivatives(np.array([-POINT, POINT]))
     np.testing.assert_array_equal(result[:, :, 3], [[0.4, 0, 1, 0], [-0.4, 0, 1, 0]])
     assert np.isfinite(result[1]).all()
+
+
+def test_a_used_program_gives_the_same_in_copies_threads_and_after_a_value_that_is_not_finite():
+    x = np.linspace(0.1, 1, 5)
+    program = Program(graph.apply("sqrt", graph.parameter(0) * graph.constant(x)), 1)
+    members = np.linspace(1, 9, 4000)[:, None]
+    assert np.isnan(program.with_derivatives(-members)).all()
+    with ThreadPoolExecutor(2) as pool:
+        found = [*pool.map(program, [members, 4 * members] * 20)]
+    np.testing.assert_allclose(found, [np.sqrt(members * x), 2 * np.sqrt(members * x)] * 20)
+    assert program._tape.kept
+    sent = pickle.loads(pickle.dumps(program))
+    assert sent._tape.kept is None  # its addresses mean nothing in another process
+    np.testing.assert_allclose(sent(members), found[0])
