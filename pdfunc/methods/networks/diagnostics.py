@@ -3,11 +3,14 @@
 import numpy as np
 
 from pdfunc.arrays import Array
+from pdfunc.ensemble import Ensemble
+from pdfunc.methods.networks.scales import Curves
 from pdfunc.methods.networks.training import Training
 
 _STILL_FALLING = 0.1
 _UNTRAINED_LOSS = 10
 _MOST_UNTRAINED = 0.1
+_HEAVY_TAILS, _ENOUGH_FOR_TAILS = 2, 20  # std over half the interval; replicas
 _MORE_TRAINING = "raise epochs, or change learning_rate or layers"
 _NO_VALIDATION = "set partition_fraction to 1"
 
@@ -54,6 +57,23 @@ def flags(training: Training, arrays: dict[str, Array], fitted: Array) -> list[s
             f"points; {cure}"
         ]
     return []
+
+
+def notes(curves: Curves) -> list[str]:
+    """Where a few replicas set the std. Where a curve dies away, its median width is the scale."""
+    found = []
+    for name, (x, values) in curves.items():
+        ensemble = Ensemble.of_samples(values, ())
+        lower, _, upper = ensemble.interval(values)
+        half = np.maximum(upper - lower, np.median(upper - lower)) / 2
+        ratios = ensemble.band(values).std / (half + 1e-300)
+        if len(values) >= _ENOUGH_FOR_TAILS and ratios.max() > _HEAVY_TAILS:
+            found.append(
+                f"a few replicas set the std of {name}: at {x[ratios.argmax()]:.2g} it is "
+                f"{ratios.max():.2g} times the central interval's half width, and it changes with "
+                "the seed; quote the interval"
+            )
+    return found
 
 
 def _largest_loss(expected: float, points: int) -> float:

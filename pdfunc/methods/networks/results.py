@@ -87,9 +87,9 @@ def merged(
         "trainer": trainer,
         "partition_fraction": training.partition_fraction,
     }
+    flags, notes, tables = [], [], {}
     if wiring.is_direct:
-        summary["notes"] = ["it fitted the observables directly, so it gives no band for any PDF"]
-    flags, tables = [], {}
+        notes.append("it fitted the observables directly, so it gives no band for any PDF")
     if failed > _FAILED_SHARE * (count + failed):
         flags.append(
             f"{failed} of {count + failed} networks did not stay finite; lower learning_rate"
@@ -103,6 +103,7 @@ def merged(
         arrays["curve_x"] = np.array([x for x, _ in grid.values()])
         arrays["curves"] = np.stack([values for _, values in grid.values()], axis=1)
         flags += diagnostics.flags(training, arrays, fitted) + Ends(wiring).flags(members)
+        notes += diagnostics.notes(grid)
         summary |= {
             "kept_untrained": diagnostics.untrained_share(arrays),
             "replica_chi2_per_point": np.median(arrays["chi2"]) / len(wiring.data),
@@ -123,7 +124,7 @@ def merged(
         values=np.concatenate([part.values for part in parts if part.values is not None]),
         failed=failed,
         flags=tuple(flags),
-        summary=summary,
+        summary=summary | ({"notes": notes} if notes else {}),
         arrays=arrays,
         tables=tables,
     )
