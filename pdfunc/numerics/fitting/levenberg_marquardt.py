@@ -6,15 +6,16 @@ import numpy as np
 
 from pdfunc.arrays import Array
 from pdfunc.numerics.compiler.jit import kernel, kernel_part
+from pdfunc.numerics.compiler.references import by_reference
 from pdfunc.numerics.fitting.products import row_products
 from pdfunc.numerics.fitting.steps import ROUNDING, move, propose
 from pdfunc.numerics.fitting.valleys import bend_step, even_out_damping, learn_bends
-from pdfunc.numerics.fitting.whitening import WhitenedTape
+from pdfunc.numerics.fitting.whitening import WhitenedTape, run_whitened
 from pdfunc.numerics.fitting.workspace import (
     Scratch,
     Settings,
     copy_rows,
-    evaluate,
+    mix_derivatives,
     set_goal,
     subtract,
 )
@@ -52,6 +53,7 @@ def solve_all(
     scratch: Scratch,
     result: Solutions,
 ) -> None:
+    system, settings, scratch = by_reference(system), by_reference(settings), by_reference(scratch)
     shared_start, validates = len(starts) == 1 and len(training) == 0, len(training) > 0
     point, trial, scale, size = scratch.point, scratch.trial, scratch.scale, len(scratch.point)
     patience = _PLAIN_STEPS if size >= _MANY_PARAMETERS else _PLAIN_STEPS_OF_FEW
@@ -81,7 +83,8 @@ def solve_all(
             if accepted:
                 is_shared = evaluations == 1 and shared_start
                 if fit == 0 or not is_shared:
-                    evaluate(system, trial, settings.mixing)
+                    run_whitened(system, trial, np.True_)
+                    mix_derivatives(rows, settings.mixing)
                 if is_shared:
                     rows, values = scratch.shared_rows, scratch.shared_values
                     if fit == 0:

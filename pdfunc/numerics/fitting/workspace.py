@@ -9,7 +9,7 @@ from pdfunc.numerics.compiler.jit import kernel_part
 from pdfunc.numerics.compiler.simd import broadcast, load, multiply_add, store, total
 from pdfunc.numerics.compiler.vectors import DOUBLES_PER_VECTOR, aligned_zeros
 from pdfunc.numerics.fitting.products import scale_columns
-from pdfunc.numerics.fitting.whitening import WhitenedTape, run_whitened
+from pdfunc.numerics.fitting.whitening import WhitenedTape
 
 
 class Settings(NamedTuple):
@@ -63,9 +63,7 @@ class Scratch(NamedTuple):
 
 
 @kernel_part
-def evaluate(system: WhitenedTape, point: Array, mixing: Array) -> None:
-    run_whitened(system, point, np.True_)
-    rows = system.rows
+def mix_derivatives(rows: Array, mixing: Array) -> None:
     for p in range(len(mixing)):
         for earlier in range(p):
             share = broadcast(-mixing[p, earlier])
