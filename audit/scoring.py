@@ -15,12 +15,14 @@ WIDTH_OFF, POSITION_OFF = 0.3, 0.5  # as shares of the exact interval's width
 _SHORTER = {"emcee": {"max_draws": 20_000}, "metropolis": {"max_draws": 100_000}}
 
 
-def score(seed: int, number: int, methods: list[str]) -> pd.DataFrame:
+def score(seed: int, number: int, methods: list[str], guided: bool = False) -> pd.DataFrame:
     """A row for each method and interval."""
     family, problem = generate(seed, number)
     (lower, median, upper), nodes = exact_intervals(problem)
     with tempfile.TemporaryDirectory() as folder:
         options = {method: _SHORTER.get(method, {}) for method in methods}
+        for method in {*methods} & {"emcee", "metropolis", "nested"} if guided else ():
+            options[method] = options[method] | {"guided": True}
         config = problem.config(Path(folder)) | {"methods": options, "seed": number}
         run = pdfunc.fit(config, out=folder, workers=1)
         bands = run.table("bands").query("role == 'pdf'")

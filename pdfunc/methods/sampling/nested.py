@@ -96,7 +96,7 @@ class Nested(Sampler):
             prepared._guide = guide.density.coordinates, guide.blurred()
         return prepared
 
-    def _from_prior(self, experiment: Experiment, generator: np.random.Generator) -> "_Start":
+    def _from_prior(self, experiment: Experiment, generator: np.random.Generator) -> _Start:
         objective = experiment.objective.compressed
         density = density_of(objective, main_coordinates(objective, experiment.minima))
         functions = {
@@ -106,7 +106,7 @@ class Nested(Sampler):
         walk = LiveWalk(density, objective.parameters, self.max_steps, generator)
         return _Start(walk, functions, np.asarray)
 
-    def _from_guide(self, experiment: Experiment, generator: np.random.Generator) -> "_Start":
+    def _from_guide(self, experiment: Experiment, generator: np.random.Generator) -> _Start:
         assert self._guide is not None
         objective, (coordinates, mixture) = experiment.objective.compressed, self._guide
         density = density_of(objective, coordinates)
@@ -149,12 +149,9 @@ class Nested(Sampler):
             flags.append(
                 f"new live points stay close to old ones after `max_steps` = {self.max_steps}"
             )
-        return Ensemble.of_samples(
-            to_parameters(results.samples),
-            parameters.names,
-            flags=tuple(flags),
-            arrays=record_of(results),
-        )
+        arrays = record_of(results) | ({"guide": self._guide[1].shares} if self._guide else {})
+        samples = to_parameters(results.samples)
+        return Ensemble.of_samples(samples, parameters.names, flags=tuple(flags), arrays=arrays)
 
     def merge(self, experiment: Experiment, parts: list[Ensemble]) -> Ensemble:
         if failed := [part for part in parts if not len(part.parameters)]:
@@ -169,6 +166,8 @@ class Nested(Sampler):
         result = Ensemble.of_samples(merged.samples[kept], parts[0].parameter_names, weights[kept])
         ess = weights.sum() ** 2 / (weights @ weights)
         flags = [flag for part in parts for flag in part.flags]
+        if len({tuple(part.arrays.get("guide", ())) for part in parts}) > 1:
+            flags.append("its runs have different guides, as after a resume on another processor")
         if ess < self.min_ess:
             flags.append(f"ESS is {int(ess)}, below {self.min_ess}; raise `live_points`")
         batches = Batches.of_threads(
