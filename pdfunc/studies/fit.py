@@ -50,7 +50,7 @@ class Fit(Study):
         return [
             Task(
                 self._task_name(number, component, part),
-                method_run.method.seconds(self.problem) / len(pieces),
+                piece[0].seconds(self.problem) / len(pieces),
                 partial(_timed_piece, *piece),
             )
             for number, method_run in enumerate(self.round.method_runs.values())

@@ -34,7 +34,7 @@ class Emcee(WalkerSampler):
 
     def seconds(self, problem: Problem) -> float:
         size = len(problem.parameters)
-        step = 2e-4 + self.chain_count(size) * problem.evaluation_seconds / size
+        step = 2e-4 + self.chain_count(size) * problem.evaluation_seconds / min(size, 2)
         return (self.tune + (self.draws or 400 * size)) * step
 
     def chain_count(self, size: int) -> int:

@@ -25,7 +25,7 @@ class Metropolis(WalkerSampler):
 
     def seconds(self, problem: Problem) -> float:
         size = len(problem.parameters)
-        step = 3e-5 + self.chains * problem.evaluation_seconds / size
+        step = 3e-5 + self.chains * problem.evaluation_seconds / min(size, 2)
         return (self.tune + (self.draws or 1000 * size)) * step
 
     def chain_count(self, size: int) -> int:
