@@ -97,7 +97,8 @@ def pages(
 def curve_pages(table: pd.DataFrame) -> list[Page]:
     """PDFs and derived curves, with figures of their own for each scale."""
     table = table[table["role"].isin(["pdf", "derived"]) & ~is_number(table)]
-    scales = list(table.groupby("Q2", sort=False, dropna=False))
+    # list() alone would ask for the length, which fails on a NaN key in pandas 2.
+    scales = list(iter(table.groupby("Q2", sort=False, dropna=False)))
     omission = f" Only {_MOST_SCALES} scales are drawn." if len(scales) > _MOST_SCALES else ""
     found = []
     for number, (key, rows) in enumerate(scales[:_MOST_SCALES]):
