@@ -39,7 +39,8 @@ lint: $(INSTALLED)  ## ruff, mypy and the import directions
 # Between them, these use every dependency but torch.
 CORE_TESTS := tests/methods/sampling/test_conformance.py tests/numerics/sampling/test_density.py \
 	tests/numerics/compiler/test_program.py tests/formats tests/run/test_cluster.py \
-	tests/studies/export/test_export.py tests/report/test_page.py tests/test_cli.py
+	tests/studies/export/test_export.py tests/report/test_page.py tests/test_cli.py \
+	tests/config/test_json_schema.py
 CORE := -m pytest -q $(CORE_TESTS) -m "not outside" -k "not network"
 
 test-lowest: $(VENV)-lowest/.installed  ## the core tests on the lowest versions allowed

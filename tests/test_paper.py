@@ -10,6 +10,8 @@ from pdfunc.report.style import Plot
 from pdfunc.yaml_text import read_yaml
 from tests.support import CONFIGS
 
+pytestmark = pytest.mark.slow
+
 SMALL = {"replicas": 16, "epochs": 50, "live_points": 40}
 FEWER = {
     "data.toy.points": [20, 30],

@@ -13,6 +13,8 @@ from pdfunc.model.qcd.flavours import FLAVOURS
 from tests.published.support import set_config
 from tests.qcd.support import small_config
 
+pytestmark = pytest.mark.slow
+
 X, SCALE = np.array([3e-4, 0.02, 0.15, 0.45]), 70.0
 
 

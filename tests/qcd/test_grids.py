@@ -12,6 +12,8 @@ from pdfunc.model.qcd.flavours import GLUON, PARTONS
 from tests.qcd.fk_support import hadronic_config
 from tests.qcd.support import problem_of, true_form
 
+pytestmark = pytest.mark.slow
+
 FORM, KIND = boc.ScaleFuncForm, convolutions.ConvType(polarized=False, time_like=False)
 CHANNELS = [
     [((2, -2), 1), ((4, -4), 0.5)],

@@ -10,6 +10,8 @@ from pdfunc.numerics import graph
 from tests.qcd.support import HERA, problem_of
 from tests.support import CONFIGS
 
+pytestmark = pytest.mark.slow
+
 
 def test_best_fit_is_found_from_the_ranges(hera):
     assert np.isnan(hera.problem.parameters.start).all()

@@ -15,6 +15,8 @@ from tests.qcd.fk_support import convolved, write_grid
 from tests.qcd.support import small_config, true_form
 from tests.support import experiment_of, parameters_of, write_table
 
+pytestmark = pytest.mark.slow
+
 BINS = 80
 
 

@@ -13,6 +13,8 @@ from pdfunc.studies.export.lhapdf import write_lhapdf_set
 from tests.qcd.support import SMALL_MODEL, problem_of, small_config, true_form
 from tests.support import parameters_of, write_table
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def lose_the_extra(monkeypatch, tmp_path):

@@ -12,6 +12,8 @@ from pdfunc.run.writer import RunWriter
 from tests.processes import SLOW, finished_tasks, results
 from tests.support import CONFIGS
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"methods": {"hessian": {}, "replicas": {"replicas": 50}}}
 
 

@@ -7,6 +7,8 @@ from pdfunc.methods.sampling.nested import Nested
 from pdfunc.numerics.compiler import machine_code
 from tests.support import CASES, CONFIGS, TOY10, parameters_of, write_table
 
+pytestmark = pytest.mark.slow
+
 CHAINS = ["hmc", "emcee", "metropolis"]
 SAMPLERS = {"hmc": {}, "emcee": {}, "metropolis": {}, "nested": {"live_points": 300}}
 GUIDED = {
@@ -191,7 +193,6 @@ def test_a_costly_walk_turns_to_a_guide_unless_its_step_is_set(fit, monkeypatch)
     assert "guided" not in run.summary["methods"]["fixed"]
 
 
-@pytest.mark.slow
 def test_hmc_follows_a_valley_among_thirty_parameters(fit, tmp_path):
     """Given a, b is normal about 4 a^2, which nutpie cannot follow. The rest are unit normals."""
     observables = {f"y{k}": f"c{k}" for k in range(28)} | {"ya": "a", "yb": "b - 4 * a^2"}

@@ -15,6 +15,8 @@ from pdfunc.studies.coverage.estimators import Outcomes, expected_interval_cover
 from pdfunc.studies.coverage.scorecard import Scorecard
 from tests.support import CASES, ROOT, TOY10
 
+pytestmark = pytest.mark.slow
+
 HESSIAN = {"methods": {"hessian": {}}}
 X = np.linspace(0, 1, 40)
 CURVES = [("F", "observable"), ("G", "observable"), ("u", "pdf"), ("d", "pdf"), ("r", "derived")]
@@ -108,7 +110,6 @@ def test_a_pdf_that_misses_beyond_the_data_is_the_headline(cli):
     assert pdf["interval_coverage"].mean() == pytest.approx(result["pdf_interval_coverage"])
 
 
-@pytest.mark.slow
 def test_a_skewed_band_is_too_wide_where_its_interval_is_right(coverage):
     run = coverage(CASES / "skewed_ratio.yaml", 150, overrides={"methods": {"replicas": {}}})
     last = run.table("coverage").query("quantity == 'du'").iloc[-1]
