@@ -9,10 +9,10 @@ import math
 import numpy as np
 
 from pdfunc.arrays import Array
+from pdfunc.methods.sampling.live_walk import walk_length
 from pdfunc.numerics.sampling.density import Density
 from pdfunc.numerics.sampling.mixtures import Mixture
 
-_TRAVEL = 3.0  # a new point then remembers the one it came from by about exp(-3)
 _FEWEST_STEPS, _ACCEPTANCE = 10, 0.25
 _LIVE_PER_WALKER = 12  # the floor passes a twenty-fourth of a batch before it is used
 
@@ -51,9 +51,9 @@ class GuidedWalk:
         count = -(-len(live) // _LIVE_PER_WALKER)
         starts = self.generator.choice(np.flatnonzero(log_ratios > floor), count)
         points, logs = live[starts], log_ratios[starts]
-        wanted = _TRAVEL / self.travel_per_step
-        steps = min(max(math.ceil(wanted), _FEWEST_STEPS), self.max_steps)
-        self.unmixed += count * (wanted > _TRAVEL * steps)
+        wanted, is_cut = walk_length(self.travel_per_step, _FEWEST_STEPS, self.max_steps)
+        steps = math.ceil(wanted)
+        self.unmixed += count * is_cut
         travelled, accepted, squared_moves = 0.0, 0, np.zeros(self.guide.size)
         for _ in range(steps):
             lengths = (self.length * np.exp(self.generator.standard_normal(count))).clip(max=1)

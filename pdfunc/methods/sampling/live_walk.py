@@ -16,6 +16,12 @@ _FEWEST_STEPS = 30
 _SLOWEST = 0.25
 
 
+def walk_length(travel_per_step: float, fewest: int, most: int) -> tuple[float, bool]:
+    """The steps that leave a start behind, and whether `most` cuts their travel below 1."""
+    wanted = _TRAVEL / max(travel_per_step, 1e-12)
+    return min(max(wanted, fewest), most), wanted > _TRAVEL * most
+
+
 class LiveWalk:
     """It moves among parameters, not in dynesty's unit cube, and weighs the prior itself.
 
@@ -45,9 +51,9 @@ class LiveWalk:
         random = self.generator.random
         while log_likelihoods[start := int(random() * len(live))] <= floor:
             pass  # dynesty has checked that some point lies above the floor
-        wanted = _TRAVEL / max(self.travel_per_step, 1e-12)
-        steps = min(max(int(wanted), _FEWEST_STEPS), self.max_steps)
-        self.unmixed += wanted > _TRAVEL * steps
+        wanted, is_cut = walk_length(self.travel_per_step, _FEWEST_STEPS, self.max_steps)
+        steps = int(wanted)
+        self.unmixed += is_cut
         out, uniforms = np.zeros((3, live.shape[1])), random((steps, DRAWS_PER_STEP))
         chi2, accepted, travelled = walk(
             self.density.state, live, start, -2 * floor, self.scale, self.bounds, uniforms, out

@@ -87,10 +87,7 @@ class Nested(Sampler):
     def prepare(self, experiment: Experiment) -> Self:
         """All runs share one guide: only runs of one likelihood can be merged."""
         prepared = self.model_copy()
-        is_slow = Nested(method=self.method).seconds(experiment.problem) > _PATIENCE
-        is_slow &= _FEWEST_TO_GUIDE <= len(experiment.objective.parameters) <= MOST_PARAMETERS
-        is_slow &= has_gradient(experiment)
-        is_guided = is_slow if self.guided == "auto" else self.guided
+        is_guided = _needs_guide(experiment) if self.guided == "auto" else self.guided
         if is_guided and np.isfinite(experiment.minima.chi2[0]):
             guide = Guide.trained(experiment, experiment.streams.generator("guide"))
             prepared._guide = guide.density.coordinates, guide.blurred()
@@ -195,6 +192,15 @@ class Nested(Sampler):
             "log_volume": merged.logvol[kept],
         }
         return replace(result, flags=tuple(flags), summary=summary, arrays=arrays)
+
+
+def _needs_guide(experiment: Experiment) -> bool:
+    """Judged at the default options, so that fewer live points do not change the algorithm."""
+    return (
+        _FEWEST_TO_GUIDE <= len(experiment.objective.parameters) <= MOST_PARAMETERS
+        and has_gradient(experiment)
+        and Nested(method="nested").seconds(experiment.problem) > _PATIENCE
+    )
 
 
 def _from_unit_cube(parameters: Parameters, cube: Array) -> Array:
