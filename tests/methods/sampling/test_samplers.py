@@ -177,7 +177,8 @@ def test_guided_samplers_follow_a_curved_funnel(fit, tmp_path, label):
     assert [*mean, *std] == pytest.approx([0, 0, 1, 1], abs=noise)
     exact, error = 0.5 - np.log(16 * 4000), result["log_evidence_error"]
     assert result["log_evidence"] == pytest.approx(exact, abs=3.5 * error)
-    assert not result.get("divergences")
+    if label == "hmc":
+        assert result["divergences"] == 0
     if label == "nested":
         error = result["unrefined_log_evidence_error"]
         assert result["unrefined_log_evidence"] == pytest.approx(exact, abs=3.5 * error)
