@@ -1,7 +1,7 @@
 """Passing a named tuple between kernels as one address.
 
 numba passes a tuple as all its numbers, seven or more for each array, and copies them at each use.
-For a workspace of many arrays, that is most of the time that a kernel takes to compile.
+For the solver's workspace, that would add a fifth to the time that it takes to compile.
 """
 
 from typing import Any
